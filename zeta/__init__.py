@@ -1,0 +1,39 @@
+"""Measure the real log canonical threshold λ of a function, and its order θ, from its volume curve."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from zeta.engine import estimate as estimate
+    from zeta.errors import InputError as InputError
+    from zeta.expression import Expr as Expr
+    from zeta.formula import parse as parse
+    from zeta.problem import Problem as Problem
+    from zeta.result import Estimate as Estimate
+    from zeta.result import Interval as Interval
+    from zeta.result import Progress as Progress
+    from zeta.result import Slopes as Slopes
+    from zeta.volume import VolumeCurve as VolumeCurve
+    from zeta.volume import volume_curve as volume_curve
+
+# Names load on first use, so that `rlct --help` and the pytest plugin do not pay for Numba.
+_HOMES = {
+    "engine": ("estimate",),
+    "errors": ("InputError",),
+    "expression": ("Expr",),
+    "formula": ("parse",),
+    "problem": ("Problem",),
+    "result": ("Estimate", "Interval", "Progress", "Slopes"),
+    "volume": ("VolumeCurve", "volume_curve"),
+}
+
+
+def __dir__() -> list[str]:
+    return [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"zeta.{module}"), name)
+    raise AttributeError(f"module 'zeta' has no attribute {name!r}")

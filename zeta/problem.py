@@ -1,0 +1,266 @@
+"""What is to be measured: a function, a region and a prior."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+from zeta.errors import InputError
+from zeta.expression import PI, Expr, add, fold, symbol, symbols
+from zeta.formula import parse, parse_inequalities, parse_list, parse_number, variable_name
+from zeta.printing import number_text
+
+PROBLEM_KEYS = ("f", "ideal", "variables", "at", "box", "where", "prior", "field")
+CLAIM_KEYS = ("family", "params", "lambda", "theta", "relation", "name", "source")
+MAX_VARIABLES = 1000
+
+BatchFunction = Callable[[Any], Any]
+
+
+class Problem:
+    """A function whose (λ, θ) is wanted, locally at a point or globally on a box.
+
+    Give exactly one of `f`, `ideal` and `residuals`. Formulas may be text, `Expr` or SymPy.
+
+    Parameters
+    ----------
+    f
+        A formula, or a callable from an array of shape (points, variables) to one of shape (points,).
+    ideal
+        Generators, which stand for the sum of their squares.
+    residuals
+        A callable to shape (points, residuals); f is the sum of their squares.
+    jacobian
+        Optional derivative of a callable, with one more axis, the last, for the variables.
+    variables
+        Names in order, or their number. A callable needs this, or `at` or `box`.
+    at, box
+        The point (omitted variables are 0), or a (low, high) for every variable: by name, or in order.
+    where
+        Inequalities. An `Expr` g stands for g ≥ 0, and all are kept in that form.
+    prior
+        The density ψ, as a formula.
+    field
+        "real" or "complex".
+
+    Attributes
+    ----------
+    function
+        The callable, if one was given; then `f` and `ideal` are None. See also `gives_residuals`.
+    at
+        A value for every variable, or None if the problem is global.
+    """
+
+    def __init__(
+        self,
+        f: Any = None,
+        *,
+        ideal: Any = None,
+        residuals: BatchFunction | None = None,
+        jacobian: BatchFunction | None = None,
+        variables: int | Sequence[str] | None = None,
+        at: Any = None,
+        box: Any = None,
+        where: Any = (),
+        prior: Any = None,
+        field: str = "real",
+    ) -> None:
+        if sum(given is not None for given in (f, ideal, residuals)) != 1:
+            raise InputError("a problem needs exactly one of f, ideal and residuals")
+        if at is not None and box is not None:
+            raise InputError("give at (for a local value) or box (for a global one), not both")
+        if field not in ("real", "complex"):
+            raise InputError(f"field must be 'real' or 'complex', not {field!r}")
+        self.field = field
+        self.gives_residuals = residuals is not None
+        self.function: BatchFunction | None = f if callable(f) and not _is_sympy(f) else residuals
+        self.jacobian = jacobian
+        named = [name for given in (at, box) if isinstance(given, Mapping) for name in _names(given)]
+        listed = [] if variables is None or isinstance(variables, int) else _names(variables)
+        # Mixture weights are often called pi: the name is a variable wherever the region says so.
+        self._pi = next((symbol(name) for name in named + listed if name in ("pi", "π")), PI)
+        self.f = None if f is None or self.function else self._formulas("f", [f], _parse_one)[0]
+        self.ideal = None if ideal is None else self._formulas("ideal", ideal, parse_list)
+        self.where = self._formulas("where", where or (), parse_inequalities)
+        self.prior = None if prior is None else self._formulas("prior", [prior], _parse_one)[0]
+        if self.ideal == ():
+            raise InputError("ideal: there is no generator")
+        self.variables = self._variables(variables, listed, named, box if at is None else at)
+        self.box = None if box is None else self._box(box)
+        self.at = None if box is not None else self._point({} if at is None else at)
+
+    def _formulas(self, key: str, given: Any, read: Callable[[str], list[Expr]]) -> tuple[Expr, ...]:
+        items = given if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
+        with _about(key):
+            found = [formula for item in items for formula in _read(item, read)]
+        if self._pi is not PI:
+            found = fold(found, lambda node, args: self._pi if node is PI else node.with_args(args))
+        return tuple(found)
+
+    def _variables(self, given: Any, listed: list[str], named: list[str], region: Any) -> tuple[str, ...]:
+        used = symbols([*self.generators, *self.where, *([self.prior] if self.prior else [])])
+        if given is None and self.function is None:
+            listed = sorted(used, key=_natural_order)
+            # A spare side of a box changes nothing, but a spare coordinate of a point is likely a slip.
+            if isinstance(region, Mapping) and all(map(_is_range, region.values())):
+                listed = sorted({*used, *named}, key=_natural_order)
+        elif not listed:
+            if given is None and not hasattr(region, "__len__"):
+                raise InputError("a callable needs variables (their names or their number), at or box")
+            count = len(region) if given is None else given
+            listed = named if given is None and named else [f"w{i}" for i in range(min(count, 10**5))]
+        if len(listed) > MAX_VARIABLES:
+            raise InputError(f"the problem has {len(listed):,} variables; the limit is {MAX_VARIABLES:,}")
+        if len(set(listed)) < len(listed):
+            raise InputError("variables: a name is repeated")
+        if not listed or not (self.function or symbols(self.generators)):
+            raise InputError("the function is constant: it has no variable")
+        if unknown := sorted({*used, *named} - {*listed}):
+            raise InputError(f"{unknown[0]} is not among the variables, which are {_some(listed)}")
+        return tuple(listed)
+
+    def _by_name(self, given: Any) -> dict[str, Any]:
+        if isinstance(given, Mapping):
+            return dict(zip(_names(given), given.values(), strict=True))
+        if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != self.dimension:
+            raise InputError(f"expected an entry, by name or in order, for each of {_some(self.variables)}")
+        return dict(zip(self.variables, given, strict=True))
+
+    def _point(self, given: Any) -> dict[str, Fraction]:
+        with _about("at"):
+            values = self._by_name(given)
+            return {name: parse_number(values.get(name, Fraction(0))) for name in self.variables}
+
+    def _box(self, given: Any) -> dict[str, tuple[Fraction, Fraction]]:
+        with _about("box"):
+            ranges, box = self._by_name(given), {}
+            for name in self.variables:
+                if not _is_range(ranges.get(name)):
+                    raise InputError(f"{name} needs a range, as a pair of low and high")
+                low, high = box[name] = parse_number(ranges[name][0]), parse_number(ranges[name][1])
+                if low >= high:
+                    raise InputError(f"the region is empty: {name} runs from {low} to {high}")
+            return box
+
+    @property
+    def dimension(self) -> int:
+        return len(self.variables)
+
+    @property
+    def generators(self) -> tuple[Expr, ...]:
+        """The ideal's generators, or f alone; nothing for a callable."""
+        return self.ideal or (() if self.f is None else (self.f,))
+
+    @property
+    def formula(self) -> Expr | None:
+        """f itself, with an ideal written as its sum of squares (right over the reals only)."""
+        return add(*(generator**2 for generator in self.ideal)) if self.ideal else self.f
+
+    def __call__(self, points: Any) -> Any:
+        """Evaluate f on an array whose last axis runs over `variables`."""
+        import numpy as np
+
+        from zeta.calculus import evaluate
+
+        points = np.asarray(points)
+        if self.function is None:
+            values = evaluate(
+                self.generators, dict(zip(self.variables, np.moveaxis(points, -1, 0), strict=True))
+            )
+            return sum(abs(value) ** 2 for value in values) if self.ideal else values[0]
+        rows = points.reshape(-1, self.dimension)
+        table = np.reshape(self.function(rows), (*points.shape[:-1], -1))
+        return (abs(table) ** 2).sum(axis=-1) if self.gives_residuals else table[..., 0]
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> Problem:
+        """Build a problem from a record, ignoring claim keys and keys of the user's own."""
+        check_keys(record)
+        if "family" in record and not {"f", "ideal"} & set(record):
+            raise InputError("zeta knows no family: expand it with verify.families first")
+        return cls(**{key: record[key] for key in PROBLEM_KEYS if record.get(key) is not None})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the record of the problem as it was understood. A callable appears by name only."""
+        record: dict[str, Any]
+        if self.function is not None:
+            record = {"callable": getattr(self.function, "__qualname__", type(self.function).__name__)}
+        else:
+            record = {"ideal": list(map(str, self.ideal))} if self.ideal else {"f": str(self.f)}
+        record["variables"] = list(self.variables)
+        if self.at is not None:
+            record["at"] = {name: number_text(value) for name, value in self.at.items()}
+        if self.box is not None:
+            record["box"] = {name: list(map(number_text, ends)) for name, ends in self.box.items()}
+        if self.where:
+            record["where"] = [f"{side} >= 0" for side in self.where]
+        if self.prior is not None:
+            record["prior"] = str(self.prior)
+        return record | {"field": self.field}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Problem) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.generators, self.variables))
+
+    def __repr__(self) -> str:
+        return f"Problem({', '.join(f'{key}={value!r}' for key, value in self.to_dict().items())})"
+
+
+def check_keys(record: Mapping[str, Any], also_known: Iterable[str] = ()) -> None:
+    """Refuse a key that looks like a misspelling of a known one, since ignoring it would change the answer."""
+    known = (*PROBLEM_KEYS, *CLAIM_KEYS, *also_known)
+    for key in record:
+        if key not in known and (close := difflib.get_close_matches(str(key).lower(), known, 1, 0.76)):
+            raise InputError(f"unknown key {key!r}: did you mean {close[0]!r}?")
+
+
+@contextmanager
+def _about(key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
+
+
+def _parse_one(text: str) -> list[Expr]:
+    return [parse(text)]
+
+
+def _is_sympy(value: object) -> bool:
+    return any(kind.__module__.startswith("sympy.") for kind in type(value).__mro__)
+
+
+def _is_range(value: Any) -> bool:
+    return not isinstance(value, str | Mapping) and hasattr(value, "__len__") and len(value) == 2
+
+
+def _read(item: Any, read: Callable[[str], list[Expr]]) -> list[Expr]:
+    if isinstance(item, Expr):
+        return [item]
+    if _is_sympy(item):
+        from zeta.symbolic import from_sympy
+
+        return [from_sympy(item)]
+    if not isinstance(item, str | int | float | Fraction):
+        raise InputError(f"expected a formula, found {type(item).__name__}")
+    return read(str(item))
+
+
+def _names(given: Any) -> list[str]:
+    if not isinstance(given, Iterable):
+        raise InputError("variables: expected a list of names")
+    return [variable_name(str(name)) for name in (given.split(",") if isinstance(given, str) else given)]
+
+
+def _natural_order(name: str) -> list[str]:
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"([0-9]+)", name)]
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:12]) + (", …" if len(names) > 12 else "")

@@ -1,0 +1,137 @@
+"""What the engine returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from fractions import Fraction
+from statistics import NormalDist
+from typing import Any, Literal
+
+from zeta.errors import InputError
+
+FORMAT_VERSION = 1
+CONFIDENCE = 0.99
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+
+    def __contains__(self, value: float | Fraction) -> bool:
+        return self.low <= value <= self.high
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    @property
+    def centre(self) -> float:
+        return (self.low + self.high) / 2
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """The local slope d log V / d log t, which tends to λ − (θ−1)/(−log t), against depth in decades of t.
+
+    `error` is one standard error. `fitted` is the best model's slope, or None where it was not fitted.
+    """
+
+    depth: tuple[float, ...] = ()
+    slope: tuple[float, ...] = ()
+    error: tuple[float, ...] = ()
+    fitted: tuple[float | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a `progress` callback is told: the stage in words, and the share of that stage that is done."""
+
+    stage: str
+    done: float
+    compiling: bool = False
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measured (λ, θ). It is numeric evidence, never a proof.
+
+    Attributes
+    ----------
+    value
+        λ, or None if nothing could be fitted. Unless the status is "resolved", it is only a hint.
+    interval
+        A 99% interval for λ that covers every model of the curve that still fits.
+    fraction, theta
+        Given only when the estimate is resolved and the evidence singles them out.
+    theta_candidates
+        Every order that the curve does not exclude.
+    reason
+        Why the estimate is unresolved, or None.
+    depth
+        Decades of t that the curve covers.
+    problem
+        The record of the problem as it was understood.
+    worst_point
+        For a global value, a point of the box near which the volume concentrates.
+    diagnostics
+        Named numbers and words about the run, for people to read.
+    """
+
+    status: Literal["resolved", "unresolved"]
+    value: float | None = None
+    interval: Interval | None = None
+    fraction: Fraction | None = None
+    theta: int | None = None
+    theta_candidates: tuple[int, ...] = ()
+    reason: str | None = None
+    depth: float = 0.0
+    evaluations: int = 0
+    seconds: float = field(default=0.0, compare=False)
+    seed: int = 0
+    tolerance: float | None = None
+    interrupted: bool = False
+    problem: Mapping[str, Any] = field(default_factory=dict)
+    worst_point: Mapping[str, float] | None = None
+    slopes: Slopes = field(default=Slopes(), repr=False)
+    diagnostics: Mapping[str, float | str] = field(default_factory=dict, repr=False)
+
+    @property
+    def resolved(self) -> bool:
+        return self.status == "resolved"
+
+    def interval_at(self, confidence: float) -> Interval | None:
+        """Rescale the interval to another confidence, treating all of its width as Gaussian error."""
+        if self.interval is None:
+            return None
+        quantile = NormalDist().inv_cdf
+        half = self.interval.width / 2 * quantile((1 - confidence) / 2) / quantile((1 - CONFIDENCE) / 2)
+        return Interval(self.interval.centre - half, self.interval.centre + half)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as JSON data."""
+        record = {"lambda" if key == "value" else key: value for key, value in asdict(self).items()}
+        return {
+            "format_version": FORMAT_VERSION,
+            **record,
+            "interval": self.interval and [self.interval.low, self.interval.high],
+            "fraction": None if self.fraction is None else str(self.fraction),
+            "theta_candidates": list(self.theta_candidates),
+            "slopes": {key: list(column) for key, column in record["slopes"].items()},
+        }
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> Estimate:
+        if record.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"this release cannot read an estimate in format {record.get('format_version')!r}"
+            )
+        converted = {
+            "value": record["lambda"],
+            "interval": record["interval"] and Interval(*record["interval"]),
+            "fraction": record["fraction"] and Fraction(record["fraction"]),
+            "theta_candidates": tuple(record["theta_candidates"]),
+            "slopes": Slopes(**{key: tuple(column) for key, column in record["slopes"].items()}),
+        }
+        return cls(**{item.name: converted.get(item.name, record.get(item.name)) for item in fields(cls)})
