@@ -1,0 +1,1 @@
+"""Claims, and the files and spellings in which people hold them."""

@@ -1,0 +1,99 @@
+"""The `rlct` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from zeta import InputError
+
+COMMANDS = {
+    "estimate": "measure λ and θ from the volume curve",
+    "check": "judge one claimed value",
+    "audit": "judge files of claims and write a report",
+    "replay": "rerun a stored audit, or redraw its report",
+    "exact": "prove bounds on λ, with a certificate",
+    "zeta": "evaluate the zeta function and find its poles",
+    "diagnose": "say whether a model is regular or singular, and why",
+    "families": "list the built-in models and their parameters",
+    "conform": "test another package's estimator, formula or sampler",
+    "selftest": "test the installed engine against the laws",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+_EXAMPLES = """examples:
+  rlct estimate "x^2*y^2"
+  rlct check "(x^2-y^3)^2" --lambda 5/12 --theta 1
+  rlct check --family rrr M=3 N=3 H=2 r=1 --lambda 7/2 --numeric
+  rlct audit claims.csv --report report
+
+exit codes: 0 passed, 1 refuted or failed, 2 bad input, 3 unresolved or inconclusive"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="rlct",
+        description="Measure, prove and audit learning coefficients (real log canonical thresholds).",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", title="commands")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:  # Only the chosen command pays for its imports.
+            command.register("type", None, lambda text: text.removeprefix(" "))
+            import_module(f"{__name__}.{name}").add_arguments(command)
+    return parser
+
+
+def _shield(word: str) -> str:
+    """Hide the minus sign of `-x^2` from argparse behind a space. `-h` is our only short option."""
+    return f" {word}" if word.startswith("-") and not word.startswith("--") and word != "-h" else word
+
+
+def _dispatch(words: Sequence[str]) -> int:
+    parser = _parser(words[0] if words else None)
+    args = parser.parse_args([_shield(word) for word in words])
+    if args.version:
+        from importlib.metadata import version
+
+        print("rlct", version("rlct"))
+        return 0
+    if args.subcommand is None:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
+    code: int = import_module(f"{__name__}.{args.subcommand}").run(args)
+    sys.stdout.flush()
+    return code
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every console can show λ.
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else BAD_INPUT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
+        return BROKEN_PIPE
+    except KeyboardInterrupt:
+        message, code = "interrupted", INTERRUPTED
+    except InputError as error:
+        message, code = str(error), BAD_INPUT
+    except OSError as error:
+        message, code = f"{error.filename}: {error.strerror}" if error.filename else str(error), BAD_INPUT
+    print(f"rlct: {message}", file=sys.stderr)
+    return code

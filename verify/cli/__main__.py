@@ -1,0 +1,8 @@
+"""`python -m verify.cli` is `rlct`."""
+
+import sys
+
+from verify.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,77 @@
+"""The options that commands share."""
+
+import argparse
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import zeta
+
+Number = TypeVar("Number", int, float)
+
+
+def _bounded(kind: type[Number], least: float, wanted: str) -> Callable[[str], Number]:
+    def convert(text: str) -> Number:
+        try:
+            if least <= (number := kind(text)) < math.inf:
+                return number
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"{text.strip()!r} is not {wanted}")
+
+    return convert
+
+
+positive_float = _bounded(float, math.ulp(0), "a positive number")
+positive_int = _bounded(int, 1, "a whole number, 1 or more")
+natural = _bounded(int, 0, "a whole number, 0 or more")
+
+
+def add_problem(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `problem` and `problem_record` read."""
+    add = parser.add_argument_group("problem").add_argument
+    add("f", nargs="?", metavar="EXPR", help='a formula, such as "x^2*y^2"; λ is that of |f|')
+    add("--ideal", metavar='"G1, G2"', help="generators, standing for the sum of their squares")
+    add("--family", nargs="+", metavar=("NAME", "K=V"), help="a built-in model (see rlct families)")
+    add("--variables", metavar="x,y", help="all variables, if some do not occur in the formula")
+    add("--at", metavar="x=1,y=0.3", help="the local value at this point (default: the origin)")
+    add("--box", metavar="x=0:1,y=-1:1", help="the global value on this closed box")
+    add(
+        "--where",
+        action="append",
+        metavar='"x+y <= 1"',
+        help="an inequality that cuts the region; repeatable",
+    )
+    add("--prior", metavar="EXPR", help="the density ψ, which may vanish or be integrably singular")
+    add("--complex", dest="field", action="store_const", const="complex", help="work over ℂ, with |f|^(2z)")
+
+
+def add_sampling(parser: argparse.ArgumentParser) -> None:
+    """Add --seed (default 0), and --tolerance, --timeout and --jobs (default None)."""
+    add = parser.add_argument_group("sampling").add_argument
+    add("--seed", type=natural, default=0, metavar="N", help="one seed gives one answer (default: 0)")
+    add("--tolerance", type=positive_float, metavar="X", help="half-width to reach (default: 0.01·√λ)")
+    add("--timeout", type=positive_float, metavar="SECONDS", help="stop then, with what is known so far")
+    add("--jobs", type=positive_int, metavar="N", help="cores to use (default: all)")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
+
+
+def problem_record(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the problem as a claims file would hold it, with a family left unexpanded."""
+    keys = ("f", "ideal", "variables", "at", "box", "where", "prior", "field")
+    record = {key: value for key in keys if (value := getattr(args, key)) is not None}
+    if args.family:
+        record |= {"family": args.family[0], "params": " ".join(args.family[1:])}
+    if len(record.keys() & {"f", "ideal", "family"}) != 1:
+        raise zeta.InputError('give exactly one of a formula (such as "x^2*y^2"), --ideal and --family')
+    return record
+
+
+def problem(args: argparse.Namespace) -> "zeta.Problem":
+    """Return the problem that the options describe."""
+    from verify.claims.subject import Subject
+
+    return Subject.from_record(problem_record(args)).problem()

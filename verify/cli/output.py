@@ -1,0 +1,66 @@
+"""How commands speak: results on stdout, everything else on stderr."""
+
+import json
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+_COLOURS = {
+    **dict.fromkeys(("proved", "consistent", "resolved", "passed"), "green"),
+    **dict.fromkeys(("refuted", "failed", "unreadable", "disagreement"), "red"),
+}
+
+
+def print_json(document: Mapping[str, object]) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_status(status: str, text: str) -> None:
+    """Print a headline such as `REFUTED  λ = 2/3`, with the status in colour on a terminal."""
+    if not sys.stdout.isatty():
+        print(f"{status.upper()}  {text}")
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    style = f"bold {_COLOURS.get(status, 'yellow')}"
+    Console().print(Text.assemble((status.upper(), style), "  ", text), soft_wrap=True)
+
+
+def print_facts(facts: Iterable[tuple[str, str]]) -> None:
+    """Print labelled lines in two aligned columns, wrapped on a terminal. Empty values are left out."""
+    rows = [(label, text) for label, text in facts if text]
+    indent = max((len(label) for label, _ in rows), default=0) + 4
+    width = max(shutil.get_terminal_size().columns - indent, 30) if sys.stdout.isatty() else sys.maxsize
+    for label, text in rows:
+        lines = [
+            part for line in text.splitlines() for part in textwrap.wrap(line, width, break_on_hyphens=False)
+        ]
+        print(f"  {label}".ljust(indent) + ("\n" + " " * indent).join(lines))
+
+
+def warn(message: str) -> None:
+    print(f"rlct: {message}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
+    """Yield `update(fraction_done, note)`, which draws a bar if stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, note: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn(title),
+        BarColumn(24),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1)
+        # Rich stops its clock at 100%, and a second run may follow the first.
+        yield lambda done, note: bar.update(task, completed=min(done, 0.999), description=note)

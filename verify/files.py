@@ -1,0 +1,20 @@
+"""Write files so that a reader, or a crash, never meets half of one."""
+
+import os
+import uuid
+from pathlib import Path
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replace `path` by `content` (text as UTF-8) in one step, creating its folder if need be."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A sibling, because a rename is atomic only within one file system.
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,18 @@
+"""Reports: one document model, written as HTML, Markdown, JUnit XML and JSON."""
+
+from verify.report.page import Badge, Code, Entry, Facts, Figure, Math, Page, Section, Table
+from verify.report.render import versions, write_report
+
+__all__ = [
+    "Badge",
+    "Code",
+    "Entry",
+    "Facts",
+    "Figure",
+    "Math",
+    "Page",
+    "Section",
+    "Table",
+    "versions",
+    "write_report",
+]

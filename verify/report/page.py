@@ -1,0 +1,105 @@
+"""What a report is made of. Every string is plain text, which the renderers escape."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeAlias
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+PASSING = ("proved", "consistent", "passed")
+FAILING = ("refuted", "failed", "disagreement")
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A status as a table cell. `text` replaces its name, and `anchor` links to an `Entry`."""
+
+    status: str
+    text: str = ""
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Labelled values. Those that are empty are left out."""
+
+    rows: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Badge]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Math:
+    """LaTeX in math mode. Each line is set as a formula of its own."""
+
+    latex: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    svg: str
+    alt: str
+
+    @classmethod
+    def of(cls, figure: matplotlib.figure.Figure, alt: str) -> Figure:
+        """Store a Matplotlib figure compactly, and the same way on every run."""
+        import matplotlib
+
+        buffer = io.StringIO()
+        with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlct"}):
+            figure.savefig(
+                buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
+        svg = re.sub(r"\s+", " ", buffer.getvalue()).replace("> <", "><")
+        svg = re.sub(r' d="[^"]*"', lambda path: re.sub(r"(\.\d)\d+", r"\1", path[0]), svg)
+        svg = re.sub(r'<g id="[^"]*"', "<g", re.sub(r"font-family: [^;\"]*", "font-family: sans-serif", svg))
+        return cls(svg[svg.index("<svg") :], alt)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One judged thing: a card that folds in HTML, and a test case in JUnit XML."""
+
+    name: str
+    status: str
+    headline: str
+    blocks: Sequence[Block] = ()
+    open: bool = False
+    anchor: str = ""
+
+
+Block: TypeAlias = str | Facts | Table | Code | Math | Figure | Entry
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    summary: str
+    sections: Sequence[Section]
+    counts: Mapping[str, int] = field(default_factory=dict)
+    footer: str = ""
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [block for section in self.sections for block in section.blocks if isinstance(block, Entry)]
