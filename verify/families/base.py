@@ -1,0 +1,117 @@
+"""A family of problems, and the members that its parameters pick out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import MISSING, dataclass, fields
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from verify.families.known import Known
+from verify.families.parameters import Parameter, require
+from zeta import Expr, InputError, Problem
+from zeta.expression import symbol
+from zeta.problem import MAX_VARIABLES
+
+MAX_TERMS = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member(ABC):
+    """One model. A subclass declares the family's parameters as its fields, and checks them together."""
+
+    @property
+    @abstractmethod
+    def dimension(self) -> int:
+        """The number of variables."""
+
+    @abstractmethod
+    def problem(self) -> Problem: ...
+
+    @abstractmethod
+    def answer(self) -> Known | None:
+        """Return what is known on the problem's own region, without building the problem."""
+
+    def answer_at(self, point: Mapping[str, Fraction]) -> Known | None:
+        """Return what is known of the local value at a point. Omitted variables are 0."""
+        return None
+
+
+@dataclass(frozen=True)
+class Family:
+    """Every method takes the parameters by name, as numbers, lists or text, and raises `InputError`."""
+
+    name: str
+    summary: str
+    kind: type[Member]
+    example: str
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return {
+            item.name: Parameter(
+                item.name,
+                required=item.default is MISSING,
+                default=None if item.default is MISSING else item.default,
+                **item.metadata,
+            )
+            for item in fields(self.kind)
+        }
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+
+    def member(self, /, **params: Any) -> Member:
+        with self._named():
+            if unknown := [name for name in params if name not in self.parameters]:
+                raise InputError(f"there is no parameter {unknown[0]}; it has {', '.join(self.parameters)}")
+            for name, parameter in self.parameters.items():
+                if parameter.required and name not in params:
+                    raise InputError(f"{name} ({parameter.meaning}) is missing; for example {self.example}")
+            return self.kind(**{name: self.parameters[name].read(given) for name, given in params.items()})
+
+    def dimension(self, /, **params: Any) -> int:
+        return self.member(**params).dimension
+
+    def problem(self, /, **params: Any) -> Problem:
+        member = self.member(**params)
+        with self._named():
+            size = member.dimension
+            require(size <= MAX_VARIABLES, f"it has {size:,} variables; the limit is {MAX_VARIABLES:,}")
+            return member.problem()
+
+    def answer(self, /, **params: Any) -> Known | None:
+        """Return the closed form or bound on the problem's own region, or None if none is known."""
+        member = self.member(**params)
+        with self._named():
+            return member.answer()
+
+    def answer_at(self, point: Mapping[str, Fraction], /, **params: Any) -> Known | None:
+        """Return the closed form or bound for the local value at a point, or None if none is known."""
+        member = self.member(**params)
+        with self._named():
+            return member.answer_at(point)
+
+
+def limit_terms(count: int) -> None:
+    require(count <= MAX_TERMS, f"written out, it has over {MAX_TERMS:,} terms, which is the limit")
+
+
+def vector_of(letter: str, length: int) -> list[Expr]:
+    return [symbol(f"{letter}{index}") for index in range(1, length + 1)]
+
+
+def matrix_of(letter: str, rows: int, columns: int) -> list[list[Expr]]:
+    """Name the entries a11, a12, …, or a1_1, a1_2, … once an index can have two digits."""
+    gap = "_" if max(rows, columns) > 9 else ""
+    return [vector_of(f"{letter}{row}{gap}", columns) for row in range(1, rows + 1)]
+
+
+def sides(variables: list[list[Expr]], low: Fraction | int, high: Fraction | int) -> dict[str, Any]:
+    """Return the part of a box that gives each of these variables one range."""
+    return {entry.name: (low, high) for row in variables for entry in row}

@@ -1,0 +1,112 @@
+"""Theorem 5: at any zero, a Vandermonde ideal splits into one piece for each cluster of equal units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_mat
+
+from verify.families.aoyagi import MAX_UNITS, at_one_column, at_origin
+from verify.families.known import Bracket, deepest
+from verify.families.parameters import require
+
+Vector: TypeAlias = tuple[Fraction, ...]
+Unit: TypeAlias = tuple[Vector, Vector]  # A column of A and a row of B.
+
+
+def canonical(b: Vector, Q: int) -> Vector:
+    """Return [b]_Q of Definition 2: for even Q, b and −b are one unit, up to the sign of its weight."""
+    negative = Q % 2 == 0 and next((entry for entry in b if entry), 0) < 0
+    return tuple(-entry for entry in b) if negative else b
+
+
+def rank(vectors: Sequence[Vector]) -> int:
+    return int(fmpq_mat([[fmpq(*entry.as_integer_ratio()) for entry in row] for row in vectors]).rank())
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The local value of ‖A B^(Q)‖² where A has these columns and B = 0."""
+
+    columns: tuple[Vector, ...]
+    N: int
+    Q: int
+    m: int = 1
+
+    def bracket(self) -> Bracket:
+        M, N, H = len(self.columns[0]), self.N, len(self.columns)
+        live = [column for column in self.columns if any(column)]
+        if not live:
+            return at_origin(M, N, H, self.Q, self.m)
+        if self.m == 1:
+            if len(live) == 1:
+                return at_one_column(M, N, H, self.Q)
+            if rank(live) == H:
+                return Bracket.exactly(Fraction(H * N, 2))
+            if M == self.Q == 1 and len(live) == H and len({column[0] > 0 for column in live}) == 1:
+                # The mean is regular, and the second moment is definite and bounds all the higher ones.
+                return Bracket.exactly(Fraction(N * (H + 1), 4))
+        # The origin is at least as deep, and B of size ε^(1/m) is a region.
+        return Bracket(at_origin(M, N, H, self.Q, self.m).lower, Fraction(H * N, 2 * self.m))
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """λ is `constant`, which is M·r′/2, plus the λ of each piece."""
+
+    constant: Fraction
+    pieces: tuple[Piece, ...]
+
+    def bracket(self) -> Bracket:
+        return sum((piece.bracket() for piece in self.pieces), Bracket.exactly(self.constant))
+
+
+def decompose(units: Sequence[Unit], Q: int, m: int) -> Decomposition:
+    """Split the ideal at a point, given as the model's units followed by the true ones. It needs m ≥ 1."""
+    M, N = map(len, units[0])
+    clusters: dict[Vector, list[Vector]] = {}
+    for a, b in units:
+        sign = 1 if canonical(b, Q) == b else (-1) ** m
+        clusters.setdefault(canonical(b, Q), []).append(tuple(sign * entry for entry in a))
+    zero = clusters.pop((Fraction(0),) * N, [])
+    pieces = [Piece(tuple(zero), N, Q, m)] if zero else []
+    for b, columns in clusters.items():
+        cancel = not any(map(sum, zip(*columns, strict=True)))
+        require(cancel, f"the point is not a zero: the weights at b = {','.join(map(str, b))} do not cancel")
+        if len(columns) > 1:
+            # The sum of the weights costs M/2 and removes one column. The paper removes the first, but any
+            # will do, and the choice decides which closed form applies.
+            choices = {tuple(columns[:i] + columns[i + 1 :]): None for i in range(len(columns))}
+            pieces.append(min((Piece(kept, N, 1) for kept in choices), key=_vagueness))
+    return Decomposition(Fraction(M * len(clusters), 2), tuple(pieces))
+
+
+def _vagueness(piece: Piece) -> tuple[Fraction, bool]:
+    bracket = piece.bracket()
+    return bracket.upper - bracket.lower, bracket.theta is None
+
+
+@lru_cache(maxsize=65536)
+def on_true_units(M: int, N: int, H: int, r: int) -> Bracket:
+    """Return the deepest way to share H units among r ≥ 1 true ones, each of which needs at least one."""
+    require(H <= MAX_UNITS, f"with a truth, the minimum is worked out for H from 1 to {MAX_UNITS}, not {H}")
+    if r == 1:
+        return Bracket.exactly(Fraction(M, 2)) + at_one_column(M, N, H, 1)
+    shares = range(1, H - r + 2)
+    return deepest(on_true_units(M, N, h, 1) + on_true_units(M, N, H - h, r - 1) for h in shares)
+
+
+@lru_cache(maxsize=65536)
+def global_value(M: int, N: int, H: int, Q: int, m: int, r: int) -> Bracket:
+    """Return the minimum of Theorem 5 over all zeros.
+
+    A cluster with no true unit can shrink to a = b = 0, which is at least as deep (Theorem 2), so only the
+    number of units at zero and at each true unit matters.
+    """
+    if r == 0:
+        return at_origin(M, N, H, Q, m)
+    return deepest(
+        at_origin(M, N, idle, Q, m) + on_true_units(M, N, H - idle, r) for idle in range(H - r + 1)
+    )

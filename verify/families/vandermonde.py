@@ -1,0 +1,209 @@
+"""Vandermonde matrix-type singularities (Definition 3), and the tanh network that has them."""
+
+# ruff: noqa: RUF009 (the calls that declare parameters return dataclass fields)
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from fractions import Fraction
+from functools import cached_property
+from itertools import combinations_with_replacement
+from math import comb
+from typing import Any, TypeAlias
+
+from verify.families.base import Member, limit_terms, matrix_of, sides
+from verify.families.decomposition import Decomposition, Piece, Unit, canonical, decompose, global_value
+from verify.families.known import AOYAGI_2019, Known
+from verify.families.parameters import Matrix, choice, matrix, require, shaped, whole
+from zeta import Expr, Problem
+from zeta.expression import Operand, add, call, multiply, power
+
+Units: TypeAlias = Sequence[tuple[Sequence[Operand], Sequence[Operand]]]
+_PIECES = "the pieces where A is not zero are derived"
+
+
+def exponents(N: int, degree: int) -> Iterator[tuple[int, ...]]:
+    """Yield every multi-index of N entries that sum to `degree`."""
+    for picks in combinations_with_replacement(range(N), degree):
+        yield tuple(map(picks.count, range(N)))
+
+
+def moments(units: Units, degrees: range) -> list[Expr]:
+    """Return the entries Σ_i a_ki b_i^I of AB, for |I| in `degrees`.
+
+    Definition 3 lists the degrees m + Qn for every n ≥ 0, but with U units, true ones included, n < U is
+    enough. The entries of one degree are the coefficients in z of s_n = Σ_i a_ki (b_i·z)^(m+Qn). Each
+    (b_i·z)^Q is a root of Π_i (T − (b_i·z)^Q), which is monic of degree U, so s_n is a combination of the
+    U sums before it, with coefficients that are polynomials in b and z.
+    """
+    M, N = map(len, units[0])
+    limit_terms(sum(comb(degree + N - 1, N - 1) for degree in degrees) * len(units) * M * N)
+    return [
+        add(*(multiply(a[k], *map(power, b, index)) for a, b in units))
+        for k in range(M)
+        for degree in degrees
+        for index in exponents(N, degree)
+    ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layered(Member):
+    """The sizes, truth and point that the ideal and the network share."""
+
+    M: int = whole("outputs")
+    N: int = whole("inputs")
+    H: int = whole("the model's units")
+    r: int = whole("true units", 0, default=0)
+    a: Matrix | None = matrix("the point's A, M×H; zero if only b is given", None)
+    b: Matrix | None = matrix("the point's B, H×N; zero if only a is given", None)
+    true_a: Matrix | None = matrix("the columns a*, M×r, which are minus the true weights; all −1", None)
+    true_b: Matrix | None = matrix("the rows b*, r×N; row i is (i/r, 0, …, 0)", None)
+
+    @cached_property
+    def variables(self) -> tuple[list[list[Expr]], list[list[Expr]]]:
+        return matrix_of("a", self.M, self.H), matrix_of("b", self.H, self.N)
+
+    @property
+    def dimension(self) -> int:
+        return self.H * (self.M + self.N)
+
+    @property
+    def true_units(self) -> list[Unit]:
+        M, N, r = self.M, self.N, self.r
+        a = shaped("true_a", self.true_a, M, r) if self.true_a else ((Fraction(-1),) * r,) * M
+        spread = tuple((Fraction(i + 1, r), *[Fraction(0)] * (N - 1)) for i in range(r))
+        return _paired(a, shaped("true_b", self.true_b, r, N) if self.true_b else spread)
+
+    @property
+    def point(self) -> tuple[Matrix, Matrix] | None:
+        if self.a is None and self.b is None:
+            return None
+        a, b = self.a or ((Fraction(0),) * self.M * self.H,), self.b or ((Fraction(0),) * self.H * self.N,)
+        return shaped("a", a, self.M, self.H), shaped("b", b, self.H, self.N)
+
+    @property
+    def units(self) -> Units:
+        """The model's units, as variables, and then the true ones."""
+        return [*_paired(*self.variables), *self.true_units]
+
+    @property
+    def region(self) -> dict[str, Any]:
+        """The chosen point; failing that the origin if r = 0, and otherwise a box that holds the truth."""
+        A, B = self.variables
+        if self.point:
+            rows = zip(A + B, self.point[0] + self.point[1], strict=True)
+            return {"at": {x.name: value for row in rows for x, value in zip(*row, strict=True)}}
+        if self.r == 0:
+            return {}
+        reach = 1 + max(abs(entry) for a, b in self.true_units for entry in a + b)
+        return {"box": sides(A + B, -reach, reach)}
+
+
+def _paired(a: Sequence[Sequence[Any]], b: Sequence[Sequence[Any]]) -> list[tuple[Any, Any]]:
+    return list(zip(zip(*a, strict=True), b, strict=True))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vandermonde(Layered):
+    Q: int = whole("the step between degrees", most=100)
+    m: int = whole("the lowest degree", 0, 100, default=1)
+
+    def __post_init__(self) -> None:
+        require(self.r <= self.H, f"r must be from 0 to H = {self.H}, not {self.r}")
+        if self.true_a or self.true_b:
+            truth = self.true_units
+            require(all(any(a) and any(b) for a, b in truth), "no true unit may have a* = 0 or b* = 0")
+            distinct = len({canonical(b, self.Q) for _, b in truth}) == self.r
+            require(distinct, "the rows of true_b must differ, and for even Q by more than a sign")
+        if self.point and self.m:
+            self.decomposition()
+
+    @classmethod
+    def of(cls, piece: Piece) -> "Vandermonde":
+        """Return one of Theorem 5's pieces as a member of the family."""
+        a = tuple(zip(*piece.columns, strict=True))
+        return cls(M=len(a), N=piece.N, H=len(piece.columns), Q=piece.Q, m=piece.m, a=a)
+
+    def decomposition(self) -> Decomposition:
+        """Return the terms of Theorem 5 at the chosen point."""
+        assert self.point is not None
+        return decompose(_paired(*self.point) + self.true_units, self.Q, self.m)
+
+    def problem(self) -> Problem:
+        degrees = range(self.m, self.m + self.Q * (self.H + self.r), self.Q)
+        A, B = self.variables
+        names = [entry.name for row in A + B for entry in row]
+        return Problem(ideal=moments(self.units, degrees), variables=names, **self.region)
+
+    def answer(self) -> Known | None:
+        if self.m == 0:
+            return None
+        if self.point:
+            source = f"{AOYAGI_2019}, Theorem 5; {_PIECES}"
+            return self.decomposition().bracket().known(source, "the local value at the given point")
+        value = global_value(self.M, self.N, self.H, self.Q, self.m, self.r)
+        if self.r:
+            source = f"{AOYAGI_2019}, the minimum of Theorem 5; {_PIECES}"
+            return value.known(source, "the global value, for r distinct, non-zero true units")
+        if self.m == 1 and (self.N == 1 or self.H <= 4):
+            result = (
+                "the formula for N = 1" if self.N == 1 else "Theorem 6, corrected by the condition β−α ≤ N"
+            )
+            source = f"{AOYAGI_2019}, {result}"
+        else:
+            source = "derived, from the volumes of explicit regions and Lemma 1"
+        return value.known(source, "the value at the origin, which is also the global one")
+
+    def answer_at(self, point: Mapping[str, Fraction]) -> Known | None:
+        a, b = (
+            tuple(tuple(Fraction(point.get(x.name, 0)) for x in row) for row in part)
+            for part in self.variables
+        )
+        return replace(self, a=a, b=b).answer()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TanhNetwork(Layered):
+    """y = Σ_i a_i tanh(b_i·z) + standard normal noise, with z uniform on `inputs`."""
+
+    form: str = choice("the Vandermonde ideal (Q = 2), or the Kullback function", "ideal", "kullback")
+
+    def __post_init__(self) -> None:
+        _ = self.ideal  # Building it checks the parameters.
+
+    @cached_property
+    def ideal(self) -> Vandermonde:
+        return Vandermonde(Q=2, **{item.name: getattr(self, item.name) for item in fields(Layered)})
+
+    @property
+    def inputs(self) -> list[tuple[Fraction, ...]]:
+        """Equally likely inputs, enough of them that λ is that of a continuous distribution.
+
+        On one line through 0, U = H + r inputs give the odd moments of b_i·z up to degree D = 2U − 1. The
+        directions I/D, with |I| = D, determine every form of degree at most D, and so all the moments. Away
+        from B = 0 a finite design can degenerate by accident, so there each line has twice as many inputs.
+        """
+        count = self.H + self.r
+        degree, radii = 2 * count - 1, count * (2 if self.r or self.b else 1)
+        limit_terms(comb(degree + self.N - 1, degree) * radii * count * self.M * self.N)
+        return [
+            tuple(Fraction(3 * step * entry, radii * degree) for entry in direction)
+            for direction in exponents(self.N, degree)
+            for step in range(1, radii + 1)
+        ]
+
+    def problem(self) -> Problem:
+        if self.form == "ideal":
+            return self.ideal.problem()
+        inputs, units = self.inputs, self.units
+        errors = [
+            add(*(a[k] * call("tanh", add(*map(multiply, z, b))) for a, b in units))
+            for z in inputs
+            for k in range(self.M)
+        ]
+        return Problem(add(*(error**2 for error in errors)) / (2 * len(inputs)), **self.region)
+
+    def answer(self) -> Known | None:
+        return self.ideal.answer()
+
+    def answer_at(self, point: Mapping[str, Fraction]) -> Known | None:
+        return self.ideal.answer_at(point)
