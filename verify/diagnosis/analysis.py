@@ -1,0 +1,234 @@
+"""From a problem to its diagnosis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from verify.diagnosis import differences
+from verify.diagnosis.curvature import Curvature, independent
+from verify.diagnosis.jets import NotAnalyticError, Point, Tape, exact, is_rational, plain
+from verify.diagnosis.landscape import Landscape
+from verify.diagnosis.optima import Surroundings, Survey, surroundings
+from verify.diagnosis.result import Coordinates, Diagnosis
+from zeta import Problem
+from zeta.expression import substitute
+
+_MAX_OPTIMA = 9
+
+
+@dataclass(frozen=True)
+class _Site:
+    """One point, examined. It has no landscape if its Hessian came from finite differences."""
+
+    point: Point
+    curvature: Curvature | None
+    around: Surroundings
+    stationary: bool = True
+    landscape: Landscape | None = None
+
+
+def diagnose(problem: Problem | str, *, optimum: Mapping[str, Fraction] | None = None) -> Diagnosis:
+    """Say whether a problem is regular or singular at its point or on its box, and why.
+
+    On a box, the optima are the zeros of f. They are searched for, starting with `optimum` if one is known.
+    """
+    problem = problem if isinstance(problem, Problem) else Problem(problem)
+    blank = Diagnosis(problem.to_dict(), problem.dimension)
+    if problem.field != "real":
+        return replace(blank, reason="regularity is defined for real parameters only")
+    f, notes = problem.formula, list[str]()
+    if problem.at is not None and f is not None:
+        with ctx.workprec(1000):
+            value = Tape([f], problem.variables)(list(map(exact, problem.at.values())))[0]
+        if value != 0:
+            f -= substitute([f], problem.at)[0] if isinstance(value, arb) else Fraction(plain(value))
+            notes.append(
+                f"f is {float(arb(value)):.6g} at the point, not 0: this describes f minus that value"
+            )
+    scales = [
+        *(problem.at or {}).values(),
+        *(x for a, b in (problem.box or {}).values() for x in (a, b, b - a)),
+    ]
+    landscape = f and Landscape(f, problem.variables, problem.where, scales)
+    with ctx.workprec(landscape.bits if landscape else 400):
+        if problem.at is None:
+            return _on_box(problem, landscape, blank, optimum)
+        point = list(map(exact, problem.at.values()))
+        if any(side < 0 for side in Tape(problem.where, problem.variables)(point)):
+            return replace(blank, reason="the point lies outside the region that the inequalities allow")
+        site = _examine(problem, landscape, point, [x - 1 for x in point], [x + 1 for x in point])
+        return _conclude(problem, site, replace(blank, notes=tuple(notes)))
+
+
+def _examine(
+    problem: Problem, landscape: Landscape | None, point: Point, low: Point, high: Point
+) -> _Site | None:
+    try:
+        if landscape is None:
+            raise NotAnalyticError
+        gradient, matrix = landscape.f.hessian(point)
+    except NotAnalyticError:
+        if problem.dimension > differences.MAX_VARIABLES:
+            return None
+        found = differences.by_differences(problem, np.array(list(map(float, point))))
+        return found and _Site(point, found.curvature, found.surroundings)
+    # A computed zero of order four is off by the fourth root of the floor, and so may its Hessian be.
+    doubt = fmpq(0) if is_rational(point) else arb(0, arb(landscape.floor).root(4))
+    curvature = Curvature.of(matrix + doubt, semidefinite=landscape.nonnegative)
+    stationary = not any(entry + doubt != 0 for entry in gradient.values())
+    if stationary and not curvature.has_negative and not curvature.null:
+        around = Surroundings(True, True, is_rational(point))
+    elif stationary and not curvature.has_negative:
+        around = surroundings(landscape, point, curvature, low, high)
+    elif _cone(problem, point)[0]:  # A wall may hold the minimum, and every direction is then in question.
+        everywhere = replace(curvature, null={i: {i: fmpq(1)} for i in range(len(point))})
+        around = surroundings(landscape, point, everywhere, low, high)
+    else:
+        around = Surroundings(False, None, is_rational(point))
+    return _Site(point, curvature, around, stationary, landscape)
+
+
+def _cone(problem: Problem, point: Point) -> tuple[bool, bool]:
+    """Say whether the point is on the region's boundary, and whether the region surely fills a cone there."""
+    sides = (problem.box or {}).values()
+    faces = [{i: fmpq(1)} for i, ends in enumerate(sides) if not exact(ends[0]) < point[i] < exact(ends[1])]
+    values = Tape(problem.where, problem.variables)(point)
+    active = [side for side, value in zip(problem.where, values, strict=True) if not value > 0]
+    try:
+        normals = faces + [slope for _, slope in Tape(active, problem.variables).slopes(point)]
+    except NotAnalyticError:
+        return True, False
+    return bool(normals), not active or independent(normals, len(point))
+
+
+def _bounds(problem: Problem, site: _Site) -> tuple[Fraction | None, Fraction | None]:
+    """Bound the local λ at a minimum.
+
+    By the splitting lemma f = y₁² + … + y_r² + g(z), so λ = r/2 + λ(g). Inside the region g ≥ 0 has neither
+    quadratic nor cubic terms, so λ(g) ≤ (d−r)/4. On a cone, f ≤ C‖w‖² still gives λ ≤ d/2.
+    """
+    curvature, size = site.curvature, problem.dimension
+    if curvature is None or curvature.has_negative or not site.stationary:
+        return None, None
+    boundary, solid = _cone(problem, site.point)
+    if (
+        boundary and curvature.null and not (site.landscape and site.landscape.nonnegative)
+    ):  # Beyond the wall, g may be negative.
+        return None, Fraction(size, 2) if solid else None
+    lower = Fraction(curvature.rank, 2)
+    if boundary or site.landscape is None:
+        return lower, Fraction(size, 2) if solid else None
+    if curvature.null and not site.landscape.is_manifold(site.point, curvature.rank):
+        return lower, Fraction(size + curvature.rank, 4)
+    return lower, lower
+
+
+def _named(problem: Problem, point: Point) -> Coordinates:
+    return dict(zip(problem.variables, map(plain, point), strict=True))
+
+
+def _conclude(problem: Problem, site: _Site | None, blank: Diagnosis) -> Diagnosis:
+    if site is None:
+        limit = f"finite differences need finite values around the point, and at most {differences.MAX_VARIABLES} variables"
+        return replace(blank, reason=f"f has no formula that is analytic here, and {limit}")
+    curvature, around, notes = site.curvature, site.around, list(blank.notes)
+    boundary = _cone(problem, site.point)[0]
+    minimum = around.minimum and (boundary or not (curvature and curvature.has_negative))
+    result = replace(
+        blank,
+        regular=False,
+        point=_named(problem, site.point),
+        minimum=minimum,
+        witness=around.witness and _named(problem, around.witness),
+        proved=around.proved,
+    )
+    if curvature:
+        null = [{problem.variables[i]: plain(v[i]) for i in sorted(v)} for v in curvature.null.values()]
+        result = replace(result, rank=curvature.rank, exact=curvature.exact)
+        result = replace(result, eigenvalues=curvature.eigenvalues(), null_directions=tuple(null))
+    if not minimum:
+        reason = "f takes lower values close by"
+        if not site.stationary:
+            reason = "the gradient is not zero"
+        elif curvature and curvature.has_negative:
+            reason = "the Hessian has a negative eigenvalue"
+        return replace(result, reason=reason)
+    if site.landscape is None:
+        notes.append("the Hessian is by finite differences: a very small eigenvalue would pass for 0")
+    if boundary:
+        notes.append("the optimum is on the boundary, where estimators need not reach the Cramér–Rao bound")
+    reason = None
+    if curvature is None:
+        reason = "f has no Hessian at this minimum"
+    elif curvature.has_negative or not site.stationary:
+        reason = "only the boundary makes this point a minimum"
+    lower, upper = _bounds(problem, site)
+    if problem.prior and not 0 < Tape([problem.prior], problem.variables)(site.point)[0] < arb.pos_inf():
+        lower = upper = None
+        notes.append("the prior is zero or infinite at the point, so the rank does not bound λ")
+    return replace(
+        result,
+        regular=not (reason or result.null_directions),
+        single_point=around.isolated,
+        lower=lower,
+        upper=upper,
+        theta=1 if lower and lower == upper else None,
+        reason=reason,
+        notes=tuple(notes),
+    )
+
+
+def _on_box(
+    problem: Problem, landscape: Landscape | None, blank: Diagnosis, optimum: Mapping[str, Fraction] | None
+) -> Diagnosis:
+    if landscape is None or problem.box is None:
+        return replace(blank, reason="a callable is examined at a point only: give at in place of box")
+    low, high = ([exact(ends[side]) for ends in problem.box.values()] for side in (0, 1))
+    survey = Survey(landscape, low, high, [])
+    for guess in (optimum or {}, {}, {name: (a + b) / 2 for name, (a, b) in problem.box.items()}):
+        survey.visit(
+            [exact(min(max(guess.get(name, Fraction(0)), a), b)) for name, (a, b) in problem.box.items()]
+        )
+    survey.search(1)
+    sites = [_examine(problem, landscape, zero, low, high) for zero in survey.zeros[:1]]
+    if sites and sites[0] and sites[0].around.isolated:
+        survey.search(_MAX_OPTIMA)
+    sites += [_examine(problem, landscape, zero, low, high) for zero in survey.zeros[1:]]
+    if survey.negative:
+        witness = _named(problem, survey.negative)
+        first = _conclude(problem, sites[0], blank) if sites else blank
+        kept = {
+            name: getattr(first, name)
+            for name in ("point", "rank", "exact", "eigenvalues", "null_directions")
+        }
+        reason = "f is negative in the box, so its zeros are not its minima"
+        return replace(
+            blank, regular=False, minimum=False, witness=witness, proved=True, reason=reason, **kept
+        )
+    if not sites:
+        return replace(blank, reason="no zero of f was found in the box: give the optimum as the point (at)")
+    found = [_conclude(problem, site, blank) for site in sites]
+    worst = min(found, key=lambda one: (one.minimum is not False, one.rank is None, one.rank or 0))
+    if not worst.minimum:
+        return worst
+    # The global λ is the least of the local ones: any optimum bounds it above, but only all of them below.
+    listed = len(found) < _MAX_OPTIMA and all(one.single_point for one in found) and survey.thorough
+    lower = min(one.lower or Fraction(0) for one in found) if listed else None
+    upper = min((one.upper for one in found if one.upper), default=None)
+    worst = replace(worst, lower=lower, upper=upper, theta=1 if lower and lower == upper else None)
+    if lower and not survey.complete:
+        worst = replace(
+            worst, notes=(*worst.notes, "the lower bound assumes that the search missed no optimum")
+        )
+    if other := next((one for one in found if one.point != worst.point), None):
+        proved = worst.exact and other.exact
+        return replace(worst, regular=False, single_point=False, witness=other.point, proved=proved)
+    if worst.single_point and not listed:
+        reason = (
+            "the search for a second optimum in the box did not finish" if worst.regular else worst.reason
+        )
+        return replace(worst, regular=None if worst.regular else False, single_point=None, reason=reason)
+    return replace(worst, proved=worst.proved and (survey.complete or not worst.single_point))

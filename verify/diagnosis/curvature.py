@@ -1,0 +1,92 @@
+"""Rank, null directions, sign and spectrum of a symmetric matrix of rationals or balls."""
+
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
+
+from verify.diagnosis.jets import Matrix, Slope, is_rational, outer_sum
+
+_MAX_PRECISE_SPECTRUM = 40
+
+
+@dataclass(frozen=True)
+class Curvature:
+    """`null` maps each free column to the null vector that is 1 there and 0 in the other free columns."""
+
+    matrix: Matrix
+    null: dict[int, Slope]
+    has_negative: bool
+    exact: bool
+
+    @property
+    def rank(self) -> int:
+        return len(self.matrix) - len(self.null)
+
+    @classmethod
+    def of(cls, matrix: Matrix, *, semidefinite: bool = False) -> "Curvature":
+        """Analyse a matrix. If it is known to be `semidefinite`, a rational one needs no test of sign."""
+        if rational := is_rational(matrix.flat):
+            reduced, rank = fmpq_mat(matrix.tolist()).rref()
+            rows = reduced.tolist()[:rank]
+            pivots = [next(j for j, entry in enumerate(row) if entry) for row in rows]
+            has_negative = not semidefinite and _eliminate(matrix[np.ix_(pivots, pivots)] * arb(1))[1]
+        else:
+            pivots, has_negative = _eliminate(matrix * arb(1))
+            block, rows = matrix[np.ix_(pivots, pivots)].tolist(), matrix[pivots].tolist()
+            if 0 < len(pivots) < len(matrix):
+                rows = arb_mat(block).solve(arb_mat(rows), algorithm="approx").tolist()
+                rows = [[0 if abs(entry) < 1e-30 else entry for entry in row] for row in rows]
+        null = {
+            j: {i: -row[j] for i, row in zip(pivots, rows, strict=True) if row[j] != 0} | {j: fmpq(1)}
+            for j in sorted(set(range(len(matrix))) - set(pivots))
+        }
+        return cls(matrix, null, has_negative, rational)
+
+    def eigenvalues(self) -> tuple[float | None, ...]:
+        """Return the spectrum, largest first. None is a non-zero value that float64 cannot resolve."""
+        if not self.rank:
+            return (0.0,) * len(self.matrix)
+        scale = max(abs(arb(entry).mid()) for entry in self.matrix.flat)
+        scaled = self.matrix * (1 / scale)
+        values = list(np.linalg.eigvalsh(scaled.astype(float)))
+        noise = 1e-12 * max(map(abs, values))
+        if sum(abs(value) > noise for value in values) < self.rank and len(values) <= _MAX_PRECISE_SPECTRUM:
+            values, noise = [z.real.mid() for z in acb_mat(scaled.tolist()).eig(algorithm="approx")], 0
+        largest = sorted(values, key=abs, reverse=True)[: self.rank]
+        sizes = [float(scale * arb(value)) for value in largest if abs(value) > noise]
+        known = [size for size in sizes if 0 < abs(size) <= sys.float_info.max]
+        spectrum = [*known, *[None] * (self.rank - len(known)), *[0.0] * len(self.null)]
+        return tuple(sorted(spectrum, key=lambda value: -(sys.float_info.min if value is None else value)))
+
+
+def independent(vectors: list[Slope], dimension: int) -> bool:
+    gram = outer_sum([(1, vector, vector) for vector in vectors], dimension)
+    return Curvature.of(gram, semidefinite=True).rank == len(vectors)
+
+
+def _eliminate(matrix: Matrix) -> tuple[list[int], bool]:
+    """Return the columns of a largest provably invertible block, and whether an eigenvalue is negative.
+
+    With pivots on the diagonal this is LDLᵀ, whose signs are those of the eigenvalues. A non-zero
+    entry beside a zero diagonal shows a negative one too.
+    """
+    rows, columns = list(range(len(matrix))), list(range(len(matrix)))
+    pivots, has_negative = [], False
+    while rows:
+        choices = [(i, i) for i in rows if i in columns and matrix[i, i] != 0]
+        choices = choices or [(i, j) for i in rows for j in columns if matrix[i, j] != 0]
+        if not choices:
+            break
+        row, column = max(choices, key=lambda place: matrix[place].abs_lower())
+        has_negative |= row != column or matrix[row, column] < 0
+        rows.remove(row)
+        columns.remove(column)
+        pivots.append(column)
+        below = [i for i in rows if not matrix[i, column].is_zero()]
+        beside = [j for j in columns if not matrix[row, j].is_zero()]
+        matrix[np.ix_(below, beside)] -= np.outer(
+            matrix[below, column] / matrix[row, column], matrix[row, beside]
+        )
+    return sorted(pivots), has_negative

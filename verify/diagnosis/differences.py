@@ -1,0 +1,92 @@
+"""The Hessian by finite differences, for a callable or a formula that is not analytic at the point."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flint import arb, arb_mat
+from numpy.typing import NDArray
+
+from verify.diagnosis.curvature import Curvature
+from verify.diagnosis.optima import Surroundings
+from zeta import Problem
+from zeta.calculus import evaluate
+
+MAX_VARIABLES = 300
+_STEP = 2.0**-12
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Differences:
+    """`curvature` is None if f is not twice differentiable at the point."""
+
+    value: float
+    curvature: Curvature | None
+    surroundings: Surroundings
+
+
+def _hessian(problem: Problem, point: Floats, step: float) -> Floats:
+    axes = step * np.eye(len(point))
+    rows = [
+        problem(point + axis + axes)
+        + problem(point - axis - axes)
+        - problem(point + axis - axes)
+        - problem(point - axis + axes)
+        for axis in axes
+    ]
+    return (np.array(rows, float) + np.transpose(rows)) / (8 * step**2)
+
+
+@np.errstate(all="ignore")
+def by_differences(problem: Problem, point: Floats) -> Differences | None:
+    """Examine a point at two step sizes, believing only what holds at both. None if f is not finite there."""
+    size, value = len(point), float(problem(point[None])[0])
+    rays = np.concatenate([np.eye(size), np.random.default_rng(0).normal(size=(32, size)) / np.sqrt(size)])
+    rays = np.concatenate([rays, -rays])
+
+    def rises(offsets: Floats) -> Floats:
+        """Return f − f(point) at the offsets, and infinity outside the region."""
+        values = dict(zip(problem.variables, (point + offsets).T, strict=True))
+        inside = np.ones(len(offsets), bool)
+        for side in evaluate(problem.where, values):
+            inside &= side >= 0
+        for name, (low, high) in (problem.box or {}).items():
+            inside &= (float(low) <= values[name]) & (values[name] <= float(high))
+        return np.where(inside, problem(point + offsets) - value, np.inf)
+
+    if not np.isfinite(value):
+        return None
+    steps = _STEP, _STEP / 4
+    wide, near = (rises(step * rays) for step in steps)
+    rounding = 1e-15 * abs(value) + 1e-9 * np.max(abs(wide), where=np.isfinite(wide), initial=0)
+    # Rounding does not keep its sign and scale over three steps; a true fall does.
+    falls = (16 * near < -rounding) & (wide < 2 * near) & (rises(4 * _STEP * rays) < 2 * wide)
+    around = Surroundings(not falls.any(), None, False)
+    coarse, fine = (_hessian(problem, point, step) for step in steps)
+    if not np.isfinite(coarse + fine).all():
+        return Differences(value, None, around) if falls.any() else None
+    misfits = [
+        np.max(
+            abs(rise / step**2 - np.sum(rays @ matrix * rays, axis=1) / 2), where=np.isfinite(rise), initial=0
+        )
+        for rise, step, matrix in zip((wide, near), steps, (coarse, fine), strict=True)
+    ]
+    slack = max(1e-4 * abs(fine).max(), 1e-6)
+    diverges = np.any(abs(fine) > 1.01 * abs(coarse) + slack)
+    if not falls.any() and (diverges or misfits[1] > max(0.9 * misfits[0], slack)):
+        return Differences(value, None, around)
+    sizes, vectors = np.linalg.eigh(fine)
+    drift = abs(np.sum(vectors * ((coarse - fine) @ vectors), axis=0))
+    firm = abs(sizes) > 100 * drift + 1e-11 * abs(sizes).max()
+    kept = arb_mat(vectors.tolist()) * arb_mat(np.diag(sizes * firm).tolist()) * arb_mat(vectors.T.tolist())
+    curvature = Curvature.of(np.array(kept.tolist(), object) + arb(0, 1e-40 * abs(sizes).max()))
+    null = {
+        j: {i: x for i, x in vector.items() if abs(float(x)) > 1e-5} for j, vector in curvature.null.items()
+    }
+    if around.minimum and not curvature.has_negative:
+        lines = np.array([[float(vector.get(i, 0)) for i in range(size)] for vector in null.values()])
+        flat = bool(null) and any(
+            np.any((rises(t * lines) == 0) & (rises(t * lines / 64) == 0)) for t in (0.25, -0.25)
+        )
+        around = Surroundings(True, False if flat else None if null else True, False)
+    return Differences(value, replace(curvature, null=null), around)
