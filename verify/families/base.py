@@ -1,11 +1,13 @@
 """A family of problems, and the members that its parameters pick out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import MISSING, dataclass, field, fields
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
+from operator import itemgetter
 from typing import Any
 
 from verify.families.known import Known
@@ -33,6 +35,10 @@ class Member(ABC):
     def answer(self) -> Known | None:
         """Return what is known on the problem's own region, without building the problem."""
 
+    def optimum(self) -> dict[str, Fraction]:
+        """Return a zero in the problem's region where λ is least. Omitted variables are 0."""
+        return {}
+
     def answer_at(self, point: Mapping[str, Fraction]) -> Known | None:
         """Return what is known of the local value at a point. Omitted variables are 0."""
         return None
@@ -46,6 +52,17 @@ class Family:
     summary: str
     kind: type[Member]
     example: str
+    sweep: Mapping[str, Iterable[Any]] = field(compare=False)
+
+    @cached_property
+    def grid(self) -> tuple[dict[str, Any], ...]:
+        """The valid combinations of the values in `sweep`, fewest variables first."""
+        sized = []
+        for values in product(*self.sweep.values()):
+            params = dict(zip(self.sweep, values, strict=True))
+            with suppress(InputError):
+                sized.append((self.dimension(**params), params))
+        return tuple(params for _, params in sorted(sized, key=itemgetter(0)))
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -56,7 +73,7 @@ class Family:
                 default=None if item.default is MISSING else item.default,
                 **item.metadata,
             )
-            for item in fields(self.kind)
+            for item in sorted(fields(self.kind), key=lambda item: item.default is not MISSING)
         }
 
     @contextmanager
@@ -77,6 +94,9 @@ class Family:
 
     def dimension(self, /, **params: Any) -> int:
         return self.member(**params).dimension
+
+    def optimum(self, /, **params: Any) -> dict[str, Fraction]:
+        return self.member(**params).optimum()
 
     def problem(self, /, **params: Any) -> Problem:
         member = self.member(**params)
@@ -115,3 +135,11 @@ def matrix_of(letter: str, rows: int, columns: int) -> list[list[Expr]]:
 def sides(variables: list[list[Expr]], low: Fraction | int, high: Fraction | int) -> dict[str, Any]:
     """Return the part of a box that gives each of these variables one range."""
     return {entry.name: (low, high) for row in variables for entry in row}
+
+
+def placed(
+    variables: Sequence[Sequence[Expr]], values: Iterable[Iterable[Fraction | int]]
+) -> dict[str, Fraction]:
+    """Return a point from rows of values, which may stop short: the other variables are 0."""
+    rows = zip(variables, values, strict=False)
+    return {x.name: Fraction(value) for row in rows for x, value in zip(*row, strict=False)}

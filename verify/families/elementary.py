@@ -31,7 +31,7 @@ class _AtOrigin(Member):
 @dataclass(frozen=True, kw_only=True)
 class _Powers(_AtOrigin):
     k: tuple[int, ...] = wholes("the exponents")
-    h: tuple[Fraction, ...] = rationals("the exponents of the prior Π|w_i|^h_i; all 0", -1, ())
+    h: tuple[Fraction, ...] = rationals("the exponents of the prior Π|w_i|^h_i (default: all 0)", -1, ())
 
     def __post_init__(self) -> None:
         require(len(self.h) in (0, len(self.k)), f"h must have {len(self.k)} entries, as k has")
@@ -84,7 +84,7 @@ class Regular(_AtOrigin):
 @dataclass(frozen=True, kw_only=True)
 class Arrangement(_AtOrigin):
     normals: Matrix = matrix("one row of coefficients for each linear form")
-    s: tuple[int, ...] = wholes("the exponent of each form; all 1", ())
+    s: tuple[int, ...] = wholes("the exponent of each form (default: all 1)", ())
 
     def __post_init__(self) -> None:
         count = len(self.normals)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations, combinations_with_replacement
 
-from verify.families.base import Member, limit_terms, matrix_of, sides, vector_of
+from verify.families.base import Member, limit_terms, matrix_of, placed, sides, vector_of
 from verify.families.known import Known
 from verify.families.parameters import Edges, edge_list, require, whole
 from zeta import Problem
-from zeta.expression import Operand, add, multiply, symbol
+from zeta.expression import ZERO, Operand, add, multiply, symbol
 
 HALF = Fraction(1, 2)
 
@@ -35,9 +35,8 @@ class FactorAnalysis(Member):
 
     @property
     def true_loadings(self) -> list[list[Fraction]]:
-        """Powers of distinct points of (−1, 1), so that every r rows are independent."""
-        points = [Fraction((-1) ** i * (3 * i + 2), 3 * self.p + 1) for i in range(self.p)]
-        return [[point**j * (1 if j else HALF) for j in range(self.r)] for point in points]
+        """Scattered numbers in (−1, 1), none of them 0. The tests check that they are generic for p = 6."""
+        return [[Fraction(2 * pow(i + 3, j + 1, 23) - 23, 24) for j in range(self.r)] for i in range(self.p)]
 
     def problem(self) -> Problem:
         L, variances, truth = matrix_of("l", self.p, self.k), vector_of("v", self.p), self.true_loadings
@@ -47,7 +46,13 @@ class FactorAnalysis(Member):
             - add(*map(multiply, truth[i], truth[j]))
             for i, j in combinations_with_replacement(range(self.p), 2)
         ]
-        return Problem(ideal=ideal, box=sides(L, -1, 1) | sides([variances], HALF, 3 * HALF))
+        box = sides(L, -1, 1) | sides([variances], HALF, 3 * HALF)
+        return Problem(ideal=[entry for entry in ideal if entry is not ZERO], box=box)
+
+    def optimum(self) -> dict[str, Fraction]:
+        return placed(
+            [vector_of("v", self.p), *matrix_of("l", self.p, self.k)], [[1] * self.p, *self.true_loadings]
+        )
 
     def answer(self) -> Known:
         p, k, r = self.p, self.k, self.r
@@ -75,10 +80,20 @@ class NaiveBayes(Member):
     def dimension(self) -> int:
         return 2 * self.n + 1
 
+    @property
+    def true_rates(self) -> list[Fraction]:
+        return [Fraction(3, 4) if i < self.dependent else HALF for i in range(self.n)]
+
+    def optimum(self) -> dict[str, Fraction]:
+        t, rates = (HALF, self.true_rates) if self.dependent > 1 else (Fraction(0), [HALF] * self.n)
+        return {"t": t} | placed(
+            [vector_of(letter, self.n) for letter in "ab"], [rates, [1 - rate for rate in rates]]
+        )
+
     def problem(self) -> Problem:
         limit_terms(self.n * 2**self.n)
         t, a, b = symbol("t"), vector_of("a", self.n), vector_of("b", self.n)
-        rates = [Fraction(3, 4) if i < self.dependent else HALF for i in range(self.n)]
+        rates = self.true_rates
         classes: list[tuple[Operand, Sequence[Operand]]]
         classes = [(t, a), (1 - t, b), (-HALF, rates), (-HALF, [1 - rate for rate in rates])]
         ideal = [
@@ -108,7 +123,7 @@ class LatentForest(Member):
     """
 
     edges: Edges = edge_list("the model's forest")
-    true_edges: Edges = edge_list("the edges whose true correlation is not zero; none", ())
+    true_edges: Edges = edge_list("the edges whose true correlation is not zero (default: none)", ())
 
     def __post_init__(self) -> None:
         trees: dict[int, set[int]] = {}
@@ -130,6 +145,11 @@ class LatentForest(Member):
     @property
     def dimension(self) -> int:
         return len(self.edges) + len(self.leaves)
+
+    def optimum(self) -> dict[str, Fraction]:
+        return {f"w{u}_{v}": HALF for u, v in self.true_edges} | {
+            f"v{leaf}": Fraction(1) for leaf in self.leaves
+        }
 
     def _paths(self, start: int, through: set[int]) -> Iterator[tuple[int, Edges]]:
         """Yield each node that is reached from `start` by way of those nodes, with the path to it."""

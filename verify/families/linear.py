@@ -49,11 +49,18 @@ class DeepLinear(Member):
     def dimension(self) -> int:
         return sum(inputs * outputs for inputs, outputs in pairwise(self.widths))
 
+    @property
+    def layers(self) -> list[list[list[Expr]]]:
+        shapes = zip(ascii_lowercase, pairwise(self.widths), strict=False)
+        return [matrix_of(letter, outputs, inputs) for letter, (inputs, outputs) in shapes]
+
+    def optimum(self) -> dict[str, Fraction]:
+        return {layer[i][i].name: Fraction(1) for layer in self.layers for i in range(self.r)}
+
     def problem(self) -> Problem:
         # The tree shares each partial product, but its text repeats them.
         limit_terms(reduce(int.__mul__, self.widths))
-        shapes = zip(ascii_lowercase, pairwise(self.widths), strict=False)
-        layers = [matrix_of(letter, outputs, inputs) for letter, (inputs, outputs) in shapes]
+        layers = self.layers
         product = reduce(_times, layers)
         ideal = [entry - int(i == j < self.r) for i, row in enumerate(product) for j, entry in enumerate(row)]
         reach = 2 if self.r else 1
@@ -90,6 +97,9 @@ class ReducedRank(Member):
 
     def problem(self) -> Problem:
         return self.network.problem()
+
+    def optimum(self) -> dict[str, Fraction]:
+        return self.network.optimum()
 
     def answer(self) -> Known:
         pair = product_pair((self.N, self.H, self.M), self.r)

@@ -10,13 +10,13 @@ from itertools import product
 from math import comb, prod
 from typing import Any
 
-from verify.families.base import Member, limit_terms, matrix_of, sides, vector_of
+from verify.families.base import Member, limit_terms, matrix_of, placed, sides, vector_of
 from verify.families.decomposition import Vector, on_true_units
 from verify.families.known import AOYAGI_2019, Bracket, Known
 from verify.families.parameters import choice, rational, require, whole
 from verify.families.vandermonde import moments
 from zeta import Expr, Problem
-from zeta.expression import Operand, add, call, multiply, number, power
+from zeta.expression import Operand, add, call, multiply, power
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +63,21 @@ class Mixture(Member):
     def dimension(self) -> int:
         return self.H * (self._size + 1) - 1
 
-    def problem(self) -> Problem:
-        free = vector_of("a", self.H - 1)
-        weights = [*free, number(1) - add(*free)]
+    @property
+    def variables(self) -> tuple[list[Expr], list[list[Expr]]]:
         components = (
             matrix_of("b", self.H, self._size) if self._size > 1 else [[b] for b in vector_of("b", self.H)]
         )
+        return vector_of("a", self.H - 1), components
+
+    def optimum(self) -> dict[str, Fraction]:
+        (free, components), truth, spare = self.variables, self.true_components, self.H - self.r
+        weights = [Fraction(0)] * spare + [Fraction(1, self.r)] * self.r
+        return placed([free, *components], [weights, *truth[:1] * spare, *truth])
+
+    def problem(self) -> Problem:
+        free, components = self.variables
+        weights = [*free, add(1, *(-a for a in free))]
         box = sides([free], *((-2, 2) if self.weights == "signed" else (0, 1)))
         region: dict[str, Any] = {"box": box | sides(components, *self.component_range)}
         if self.weights == "simplex" and self.H > 2:
@@ -102,10 +111,10 @@ class Mixture(Member):
             return None
         # The moment of Π_j |b − b*_j|² is a sum of non-negative terms, so each spare component needs
         # a·|b − b*|² < ε, and that bounds its higher moments: it pays the less of α (its weight) and N/2.
-        value_ = Fraction(self.r * (N + 1) - 1, 2) + spare * min(self.alpha, Fraction(N, 2)) / 2
+        least = Fraction(self.r * (N + 1) - 1, 2) + spare * min(self.alpha, Fraction(N, 2)) / 2
         theta = 1 + spare * (2 * self.alpha == N)
         source = "derived; for N = 1 and alpha = 1 it is (3r+H−2)/4 of Sato and Watanabe (2020), second-hand"
-        return Known(value_, theta, "=", source, hypotheses)
+        return Known(least, theta, "=", source, hypotheses)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +122,7 @@ class NormalMixture(Mixture):
     """Components N(b, I). The true means are spaced by 1 along the first axis, around 0."""
 
     N: int = whole("the dimension of an observation", default=1)
-    nodes: int = whole("Gauss–Hermite nodes on each axis of K; raised to H + r if fewer", 1, 100, default=8)
+    nodes: int = whole("Gauss–Hermite nodes on each axis of K, raised to H + r if fewer", 1, 100, default=8)
 
     @property
     def true_components(self) -> list[Vector]:
@@ -146,7 +155,9 @@ class NormalMixture(Mixture):
 class BinomialMixture(Mixture):
     """Components Binomial(trials, b). The true ones have b = i/(r+1)."""
 
-    trials: int | None = whole("trials in one observation; H + r − 1, which shows every moment", default=None)
+    trials: int | None = whole(
+        "trials in one observation (default: H + r − 1, which shows every moment)", default=None
+    )
 
     @property
     def draws(self) -> int:

@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement
 from math import comb
 from typing import Any, TypeAlias
 
-from verify.families.base import Member, limit_terms, matrix_of, sides
+from verify.families.base import Member, limit_terms, matrix_of, placed, sides
 from verify.families.decomposition import Decomposition, Piece, Unit, canonical, decompose, global_value
 from verify.families.known import AOYAGI_2019, Known
 from verify.families.parameters import Matrix, choice, matrix, require, shaped, whole
@@ -53,10 +53,10 @@ class Layered(Member):
     N: int = whole("inputs")
     H: int = whole("the model's units")
     r: int = whole("true units", 0, default=0)
-    a: Matrix | None = matrix("the point's A, M×H; zero if only b is given", None)
-    b: Matrix | None = matrix("the point's B, H×N; zero if only a is given", None)
-    true_a: Matrix | None = matrix("the columns a*, M×r, which are minus the true weights; all −1", None)
-    true_b: Matrix | None = matrix("the rows b*, r×N; row i is (i/r, 0, …, 0)", None)
+    a: Matrix | None = matrix("the point's A, M×H (0 if only b is given)", None)
+    b: Matrix | None = matrix("the point's B, H×N (0 if only a is given)", None)
+    true_a: Matrix | None = matrix("the columns a*, M×r: minus the true weights (default: all −1)", None)
+    true_b: Matrix | None = matrix("the rows b*, r×N (default: row i is i/r, 0, …, 0)", None)
 
     @cached_property
     def variables(self) -> tuple[list[list[Expr]], list[list[Expr]]]:
@@ -90,8 +90,7 @@ class Layered(Member):
         """The chosen point; failing that the origin if r = 0, and otherwise a box that holds the truth."""
         A, B = self.variables
         if self.point:
-            rows = zip(A + B, self.point[0] + self.point[1], strict=True)
-            return {"at": {x.name: value for row in rows for x, value in zip(*row, strict=True)}}
+            return {"at": placed(A + B, self.point[0] + self.point[1])}
         if self.r == 0:
             return {}
         reach = 1 + max(abs(entry) for a, b in self.true_units for entry in a + b)
@@ -133,6 +132,18 @@ class Vandermonde(Layered):
         A, B = self.variables
         names = [entry.name for row in A + B for entry in row]
         return Problem(ideal=moments(self.units, degrees), variables=names, **self.region)
+
+    def optimum(self) -> dict[str, Fraction]:
+        if self.point or self.r == 0:
+            return dict(self.region.get("at", {}))
+        # Spare units have a = 0. Their cost is concave in their number, so those off b = 0 share one site.
+        truth, (A, B) = self.true_units, self.variables
+        weights = placed(A, zip(*([-entry for entry in a] for a, _ in truth), strict=True))
+        sites = [b for _, b in truth]
+        points = [weights | placed(B, sites + sites[:1] * spare) for spare in range(self.H - self.r + 1)]
+        return min(
+            points, key=lambda point: (k.value, -(k.theta or 0)) if (k := self.answer_at(point)) else ()
+        )
 
     def answer(self) -> Known | None:
         if self.m == 0:
@@ -180,10 +191,10 @@ class TanhNetwork(Layered):
 
         On one line through 0, U = H + r inputs give the odd moments of b_i·z up to degree D = 2U − 1. The
         directions I/D, with |I| = D, determine every form of degree at most D, and so all the moments. Away
-        from B = 0 a finite design can degenerate by accident, so there each line has twice as many inputs.
+        from B = 0 a finite design can degenerate by accident, so each line has twice as many inputs.
         """
         count = self.H + self.r
-        degree, radii = 2 * count - 1, count * (2 if self.r or self.b else 1)
+        degree, radii = 2 * count - 1, 2 * count
         limit_terms(comb(degree + self.N - 1, degree) * radii * count * self.M * self.N)
         return [
             tuple(Fraction(3 * step * entry, radii * degree) for entry in direction)
@@ -204,6 +215,9 @@ class TanhNetwork(Layered):
 
     def answer(self) -> Known | None:
         return self.ideal.answer()
+
+    def optimum(self) -> dict[str, Fraction]:
+        return self.ideal.optimum()
 
     def answer_at(self, point: Mapping[str, Fraction]) -> Known | None:
         return self.ideal.answer_at(point)

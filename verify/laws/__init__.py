@@ -1,0 +1,25 @@
+"""Laws of (λ, θ), each stated once over any estimator, and tested by Hypothesis."""
+
+from verify.laws import agreement, lemmas, theorems
+from verify.laws.charts import Chart, blow_up
+from verify.laws.law import Law, LawReport, Outcome, run_law
+from verify.laws.suite import Summary, run_laws
+from verify.laws.trial import Decided, Exact, Rule, Trial
+
+__all__ = [
+    "LAWS",
+    "Chart",
+    "Decided",
+    "Exact",
+    "Law",
+    "LawReport",
+    "Outcome",
+    "Rule",
+    "Summary",
+    "Trial",
+    "blow_up",
+    "run_law",
+    "run_laws",
+]
+
+LAWS = {law.name: law for module in (agreement, lemmas, theorems) for law in module.LAWS}

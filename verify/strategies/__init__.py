@@ -1,0 +1,33 @@
+"""Hypothesis strategies that draw problems together with their exact answers."""
+
+from verify.strategies.case import Case, power_of, product_of, sum_of
+from verify.strategies.changes import disguised_germs, disguises, polynomial_maps, units
+from verify.strategies.known import (
+    catalogue_cases,
+    complex_germs,
+    family_cases,
+    germs,
+    monomials,
+    power_sums,
+    simple_germs,
+    vandermonde_points,
+)
+
+__all__ = [
+    "Case",
+    "catalogue_cases",
+    "complex_germs",
+    "disguised_germs",
+    "disguises",
+    "family_cases",
+    "germs",
+    "monomials",
+    "polynomial_maps",
+    "power_of",
+    "power_sums",
+    "product_of",
+    "simple_germs",
+    "sum_of",
+    "units",
+    "vandermonde_points",
+]
