@@ -1,0 +1,127 @@
+"""Prove bounds on a problem."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from verify.exact.certificate import FORMAT_VERSION, Certificate
+from verify.exact.kernel.goal import INFINITE
+from verify.exact.search.budget import Budget
+from verify.exact.search.opening import Hint, opening, readings
+from verify.exact.search.tree import Search
+from zeta.problem import Problem
+
+QUICK = 30_000
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """lower ≤ λ ≤ upper, where None means that nothing was proved on that side.
+
+    Attributes
+    ----------
+    theta
+        θ, if the bounds meet and it is proved too.
+    theta_range
+        The least and the greatest that θ can be, if the bounds meet.
+    no_zero
+        It was proved that f stays away from 0 on the region, so that there is no pole.
+    reason
+        Why λ or θ is not settled, or "" if both are.
+    timed_out
+        The clock ended the search, so another run may prove more or less.
+    """
+
+    lower: Fraction | None
+    upper: Fraction | None
+    theta: int | None
+    theta_range: tuple[int, int] | None
+    no_zero: bool
+    certificate: Certificate
+    reason: str = ""
+    timed_out: bool = False
+
+    @classmethod
+    def of(cls, certificate: Certificate) -> Bounds:
+        """Return what a certificate proves."""
+        lower, upper = certificate.bound("lower"), certificate.bound("upper")
+        meet, no_zero = lower.value == upper.value != INFINITE.value, lower == INFINITE
+        reason = (
+            "f has no zero in the region, or the region has no volume"
+            if no_zero
+            else "the bounds do not meet"
+        )
+        if meet:
+            reason = "" if lower == upper else f"θ is only known to lie from {upper.theta} to {lower.theta}"
+        return cls(
+            lower=Fraction(lower.value) if meet or 0 < lower.value < INFINITE.value else None,
+            upper=None if upper == INFINITE else Fraction(upper.value),
+            theta=lower.theta if meet and lower == upper else None,
+            theta_range=(upper.theta, lower.theta) if meet else None,
+            no_zero=no_zero,
+            certificate=certificate,
+            reason=reason,
+        )
+
+    def __str__(self) -> str:
+        if self.theta_range:
+            return f"λ = {self.lower}" + (f", θ = {self.theta}" if self.theta else "")
+        if self.lower is None:
+            return "no pole" if self.no_zero else "no bound" if self.upper is None else f"λ ≤ {self.upper}"
+        return f"λ ≥ {self.lower}" if self.upper is None else f"{self.lower} ≤ λ ≤ {self.upper}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "lower": None if self.lower is None else str(self.lower),
+            "upper": None if self.upper is None else str(self.upper),
+            "theta": self.theta,
+            "theta_range": self.theta_range and list(self.theta_range),
+            "no_zero": self.no_zero,
+            "reason": self.reason or None,
+            "timed_out": self.timed_out,
+            "certificate": self.certificate.to_dict(),
+        }
+
+
+def prove(
+    problem: Problem | str,
+    *,
+    timeout: float | None = None,
+    work: int | None = QUICK,
+    hints: Sequence[Hint] = (),
+) -> Bounds:
+    """Prove what can be proved about λ and θ. Every bound has passed the checker.
+
+    Parameters
+    ----------
+    problem
+        A problem, or a formula to be taken at the origin. Nothing can be proved about a callable.
+    timeout
+        Seconds after which the search stops with the best bounds so far. Checking them takes a little more.
+    work
+        The same limit in units that do not depend on the machine, so that the result is reproducible.
+        None removes it, and then a hard problem runs until the timeout.
+    hints
+        Where to look first.
+    """
+    problem = problem if isinstance(problem, Problem) else Problem(problem)
+    for hint in hints:
+        hint.check(problem)
+    budget = Budget(work, timeout)
+    search = Search(problem, readings(problem, hints), partial(opening, hints=hints), budget)
+    search.run()
+    bounds = Bounds.of(
+        Certificate(problem, {side: proof.steps() for side, proof in search.root.proofs.items()})
+    )
+    if bounds.no_zero or not bounds.reason:
+        return bounds
+    cause = search.refusal or "no rule applies to some points"
+    if not search.finished:
+        cause = f"the search reached its limit of {'time' if budget.timed_out else 'work'}"
+    reason = cause if bounds.lower is bounds.upper is None else f"{bounds.reason}: {cause}"
+    return replace(bounds, reason=reason, timed_out=budget.timed_out)

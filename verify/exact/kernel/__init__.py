@@ -1,0 +1,1 @@
+"""Everything a proof rests on. Nothing here searches, or imports the search."""

@@ -1,0 +1,221 @@
+"""Formulas as quotients of polynomials, with a symbol for whatever a Taylor polynomial leaves out."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import reduce
+from operator import add, mul
+
+from flint import arb, fmpq
+
+from verify.exact.kernel.goal import REMAINDER, UNIT, VARIABLE
+from verify.exact.kernel.polynomial import Poly, fraction, rational, require
+from zeta.expression import PI, Expr, call, fold, number, symbols, walk
+
+Quotient = tuple[Poly, Poly]
+KINKS = ("abs", "relu", "max", "min")
+
+
+class KinkError(Exception):
+    """The formula has one expression on each side of the zero set of `boundary`."""
+
+    def __init__(self, node: Expr) -> None:
+        first, second = (*node.args, number(0))[:2]
+        self.node, self.boundary = node, first - second
+        self.sides = {"abs": (first, -first), "min": (second, first)}.get(node.op, (first, second))
+
+
+def _binomial(power: Fraction, k: int) -> Fraction:
+    return math.prod(((power - i) / (i + 1) for i in range(k)), start=Fraction(1))
+
+
+def _exp(k: int) -> Fraction:
+    return Fraction(1, math.factorial(k))
+
+
+def _tanh(k: int) -> Fraction:
+    return k % 2 * (2 << k) * ((2 << k) - 1) * fraction(fmpq.bernoulli(k + 1)) * _exp(k + 1)
+
+
+def _turned(series: Callable[[int], Fraction]) -> Callable[[int], Fraction]:
+    """Pass from a hyperbolic function to the circular one."""
+    return lambda k: series(k) * (-1) ** (k // 2)
+
+
+_SERIES: dict[str, Callable[[int], Fraction]] = {
+    "exp": _exp,
+    "log1p": lambda k: Fraction((-1) ** (k + 1), k) if k else Fraction(0),
+    "sinh": lambda k: k % 2 * _exp(k),
+    "cosh": lambda k: (1 - k % 2) * _exp(k),
+    "tanh": _tanh,
+    "atanh": lambda k: Fraction(k % 2, k or 1),
+    "asinh": lambda k: k % 2 * _binomial(Fraction(-1, 2), k // 2) / (k or 1),
+    # Without its factor 2/√π.
+    "erf": lambda k: k % 2 * (-1) ** (k // 2) * _exp(k // 2) / (k or 1),
+}
+_SERIES |= {name: _turned(_SERIES[name + "h"]) for name in ("sin", "cos", "tan", "asin", "atan")}
+_REWRITES: dict[str, Callable[[Expr], Expr]] = {
+    "expm1": lambda u: call("exp", u) - 1,
+    "log": lambda u: call("log1p", u - 1),
+    "sigmoid": lambda u: (call("tanh", u / 2) + 1) / 2,
+    "softplus": lambda u: call("log1p", call("exp", u)),
+}
+
+
+def plain(roots: Sequence[Expr]) -> list[Expr]:
+    """Rewrite the functions that have no series of their own here."""
+    return fold(roots, lambda n, args: _REWRITES[n.op](*args) if n.op in _REWRITES else n.with_args(args))
+
+
+def _power(ball: arb, power: Fraction) -> arb:
+    if ball > 0:
+        return ball ** arb(rational(power))
+    if power.denominator > 1 or not ball.is_finite() or (power < 0 and not ball < 0):
+        return arb.nan()
+    ends = [end.fmpq() for end in (ball.lower(), ball.upper())]
+    values = [
+        arb(0) if end == 0 else abs(arb(end)) ** int(power) * (-1 if end < 0 and power % 2 else 1)
+        for end in ends
+    ]
+    return reduce(arb.union, values + [arb(0)] * ball.contains(0))
+
+
+class Expansion:
+    """Reads formulas near the origin, to a given order, or else on a whole box."""
+
+    def __init__(
+        self, roots: Sequence[Expr], ranges: Mapping[str, arb], order: int | None, *, real: bool
+    ) -> None:
+        self.ranges, self.order, self.real = ranges, order, real
+        self.names, self.kinds = list(ranges), VARIABLE * len(ranges)
+        special = sum(map(is_transcendental, walk(roots)))
+        self.size = len(ranges) + 4 * special
+        self.one = Poly.number(1, self.size)
+        self._balls: dict[Expr, arb] = {}
+        self._quotients: dict[Expr, Quotient] = {}
+
+    def ball(self, root: Expr) -> arb:
+        """Enclose a formula's values. The ball is finite only if the formula is continuous there."""
+        for node in walk([root]) if root not in self._balls else ():
+            if node not in self._balls:
+                self._balls[node] = self._ball(node, [self._balls[arg] for arg in node.args])
+        return self._balls[root]
+
+    def _ball(self, node: Expr, args: list[arb]) -> arb:
+        if not all(arg.is_finite() for arg in args) or (node.op == "asin" and not abs(args[0]) < 1):
+            return arb.nan()
+        match node.op:
+            case "symbol":
+                return self.ranges[node.name]
+            case "number":
+                return arb(rational(node.value))
+            case "pi":
+                return arb.pi()
+            case "add" | "mul":
+                return reduce(add if node.op == "add" else mul, args)
+            case "pow":
+                return _power(args[0], node.value) if abs(args[0]) < arb(2) ** 20_000 else arb.nan()
+            case "abs" | "relu":
+                return args[0].max(-args[0] if node.op == "abs" else arb(0))
+        result: arb = getattr(args[0], node.op)(*args[1:])
+        return result
+
+    def sign(self, node: Expr) -> int:
+        """Return the sign of a formula that is shown to be bounded away from 0 and ∞, or else 0."""
+        ball = self.ball(node)
+        return (ball > 0) - (ball < 0) if ball.is_finite() else 0
+
+    def quotient(self, root: Expr) -> Quotient:
+        for node in walk([root]) if root not in self._quotients else ():
+            if node not in self._quotients:
+                self._quotients[node] = self._quotient(node, [self._quotients[arg] for arg in node.args])
+        return self._quotients[root]
+
+    def _quotient(self, node: Expr, args: list[Quotient]) -> Quotient:
+        if node.op in KINKS:
+            require(self.real, f"{node.op} is not analytic over ℂ")
+            raise KinkError(node)
+        match node.op:
+            case "symbol":
+                return Poly.variable(self.names.index(node.name), self.size), self.one
+            case "number":
+                return self.one * node.value, self.one
+            case "add":
+                return reduce(_sum, args)
+            case "mul":
+                return reduce(_times, args)
+            case "pow" if node.value.denominator == 1:
+                top, bottom = args[0] if node.value > 0 else args[0][::-1]
+                require(bottom, "a denominator vanishes identically")
+                return top ** abs(int(node.value)), bottom ** abs(int(node.value))
+        require(self.ball(node).is_finite(), f"{node} is not shown to be analytic on the region")
+        expand = self._taylor if self.order else self._mean_value
+        found = expand(node, *args[0]) if symbols([node]) else None
+        return found or (self._symbol(node, self.sign(node)), self.one)
+
+    def _symbol(self, node: Expr, sign: int) -> Poly:
+        """Return a new unknown function, times its sign if that is known."""
+        require(len(self.names) < self.size, f"{node} needs too many symbols")
+        self.names.append(f"{'ε' if sign else 'ρ'}{len(self.names) - len(self.ranges) + 1}")
+        self.kinds += UNIT if sign else REMAINDER
+        return Poly.variable(len(self.names) - 1, self.size) * (sign or 1)
+
+    def _mean_value(self, node: Expr, top: Poly, bottom: Poly) -> Quotient | None:
+        """On a box, φ(u) − φ(0) is its first Taylor term times a positive function."""
+        reach = {"sin": 3.0, "cos": 6.0, "tan": 1.5}.get(node.op)
+        if node.op == "pow" or (reach and not abs(self.ball(node.args[0])) < reach):
+            return None
+        series = _SERIES[node.op]
+        k = 1 if series(1) else 2
+        return bottom**k * series(0) + top**k * self._symbol(node, 1) * series(k), bottom**k
+
+    def _taylor(self, node: Expr, top: Poly, bottom: Poly) -> Quotient | None:
+        origin, order = dict.fromkeys(range(len(self.ranges)), 0), self.order or 0
+        above, below = top.at(origin), bottom.at(origin)
+        if above.variables or below.variables or not below:
+            return None
+        start, scale, shift = above.lead / below.lead, (self.one, self.one), (self.one * 0, self.one)
+        step = top - bottom * start
+        if node.op == "pow":
+            scale, step = self._root(start, node.value), step * (1 / start)
+        elif node.op == "log1p" and start:
+            shift, step = self.quotient(call("log1p", start)), step * (1 / (1 + start))
+        elif node.op == "exp":
+            scale = self.quotient(call("exp", start))
+        elif start:
+            return None
+        elif node.op == "erf":
+            scale = self.quotient(2 * PI ** Fraction(-1, 2))
+        series = _SERIES.get(node.op, lambda k: _binomial(node.value, k))
+        # The powers of a long argument are dear, and those of a small one vanish to a high order anyway.
+        smallest = min((sum(m.get(x, 0) for x in origin) for m in step.monomials), default=1)
+        last = next(k for k in range(order // smallest + 1, order + 4) if series(k))
+        total = step**last * self._symbol(node, 0)
+        for k in range(last):
+            total += step**k * bottom ** (last - k) * series(k)
+        return _sum(_times((total, bottom**last), scale), shift)
+
+    def _root(self, base: Fraction, power: Fraction) -> Quotient:
+        guess = Fraction(*(int(rational(n).p.root(power.denominator)) for n in base.as_integer_ratio()))
+        exact = guess**power.denominator == base
+        return self.quotient(number(guess) ** power.numerator if exact else number(base) ** power)
+
+
+def is_transcendental(node: Expr) -> bool:
+    """Say whether a node is beyond piecewise rational functions."""
+    return (
+        node.value.denominator > 1
+        if node.op == "pow"
+        else node.op not in ("add", "mul", "symbol", "number", *KINKS)
+    )
+
+
+def _sum(p: Quotient, q: Quotient) -> Quotient:
+    if p[1].raw == q[1].raw:
+        return p[0] + q[0], p[1]
+    shared = Poly(p[1].raw.gcd(q[1].raw))
+    return p[0] * (q[1] // shared) + q[0] * (p[1] // shared), p[1] * (q[1] // shared)
+
+
+def _times(p: Quotient, q: Quotient) -> Quotient:
+    return p[0] * q[0], p[1] * q[1]

@@ -1,0 +1,207 @@
+"""The first step of every proof: from a problem to polynomial goals with the same pair."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+from flint import arb
+
+from verify.exact.kernel.analytic import Expansion, KinkError, plain
+from verify.exact.kernel.goal import NOTHING, REMAINDER, Factor, Goal
+from verify.exact.kernel.moves import Outcome, whole
+from verify.exact.kernel.polynomial import Poly, product, rational, require
+from verify.exact.kernel.systems import System, is_empty
+from verify.exact.kernel.tidy import VOID, tidy
+from zeta.expression import ONE, Expr, fold, substitute, symbol, walk
+from zeta.formula import parse_number
+from zeta.problem import Problem
+
+MAX_PIECES = 64
+MAX_GENERATORS = 2_000
+# A magnitude is a product of norms of ideals, each to a rational power.
+Magnitude = dict[tuple[Poly, ...], Fraction]
+
+
+def read(problem: Problem, order: int, at: Mapping[str, str] | None = None) -> Outcome:
+    """Expand functions to the given order, and cut the region along kinks.
+
+    With `at`, look only near that point of the box, which bounds the global value from above.
+    """
+    require(problem.function is None, "a callable has no formula to reason about")
+    require(1 <= whole([order])[0] <= 40, "the order of expansion is out of range")
+    real = problem.field == "real"
+    require(real or not (problem.box or problem.where), "over ℂ, only local values are proved")
+    require(at is None or problem.box, "a local problem has its own point")
+    point = problem.at if at is None else {name: parse_number(at[name]) for name in problem.variables}
+    box = problem.box or {}
+    walls = [side for x, (low, high) in box.items() for side in (symbol(x) - low, high - symbol(x))]
+    formulas = [problem.prior or ONE, *problem.generators, *problem.where, *walls]
+    if point is None:
+        ranges = {x: arb(rational(low)).union(arb(rational(high))) for x, (low, high) in box.items()}
+    else:
+        ranges = dict.fromkeys(problem.variables, arb(0))
+        formulas = substitute(formulas, {x: symbol(x) + value for x, value in point.items()})
+    goals: list[Goal] = []
+    pending, count = [plain(formulas)], 1 + len(problem.generators)
+    while pending:
+        require(len(pending) + len(goals) <= MAX_PIECES, f"kinks cut the region in over {MAX_PIECES} pieces")
+        formulas = pending.pop(0)
+        expansion = Expansion(formulas, ranges, None if point is None else order, real=real)
+        try:
+            reader = _Reader(expansion, formulas[count:])
+            goals.append(reader.goal(formulas[0], formulas[1:count], 2 if problem.ideal else 1))
+        except KinkError as kink:
+            for side, boundary in zip(kink.sides, (kink.boundary, -kink.boundary), strict=True):
+                pending.append([*_replaced(formulas, kink.node, side), boundary])
+    outcome = Outcome([partial(replace, goal) for goal in goals])
+    return outcome if at is None else replace(outcome, lower=lambda _: NOTHING)
+
+
+def _replaced(formulas: Sequence[Expr], old: Expr, new: Expr) -> list[Expr]:
+    return fold(formulas, lambda node, args: new if node is old else node.with_args(args))
+
+
+class _Reader:
+    def __init__(self, expansion: Expansion, inequalities: Sequence[Expr]) -> None:
+        self.expansion = expansion
+        self.magnitudes: dict[Expr, Magnitude] = {}
+        self.signs: dict[tuple[Expr, bool], int] = {}
+        quotients = [expansion.quotient(side) for side in inequalities]
+        self.sides = [top * bottom for top, bottom in quotients if top]
+
+    def frame(self, *extra: Poly) -> Goal:
+        """Return the region and its points, with no integrand yet."""
+        expansion, spare = self.expansion, self.expansion.size - len(self.expansion.kinds)
+        local = frozenset(range(len(expansion.ranges)) if expansion.order else ())
+        goal = Goal(
+            (*expansion.names, *"_" * spare),
+            expansion.kinds + REMAINDER * spare,
+            (),
+            (),
+            local,
+            System(real=expansion.real),
+        )
+        sides = [*self.sides, *extra]
+        # g ≥ 0 and g > 0 differ if g is the zero function, so such a g must be kept out of the region.
+        sure = [all(_is_nonzero(goal, p) for p, _ in side.factors) for side in sides]
+        doubtful = tuple(side for side, kept in zip(sides, sure, strict=True) if not kept)
+        return replace(goal, region=tuple(itertools.compress(sides, sure)), inside=doubtful)
+
+    def goal(self, prior: Expr, generators: Sequence[Expr], power: int) -> Goal:
+        if tidy(self.frame()).void:
+            return VOID
+        require(self.sign(prior) > 0, "the prior is not shown to be nonnegative on the region")
+        f = self.total([self.magnitude(self.core(generator)) for generator in generators])
+        # Over ℂ every exponent counts double: |f|^(2z), and |Jacobian|² in the measure.
+        half = 1 if self.expansion.real else 2
+        factors = [Factor(ideal, power * exponent) for ideal, exponent in f.items()]
+        factors += [Factor(ideal, Fraction(0), k / half) for ideal, k in self.magnitude(prior).items()]
+        return replace(self.frame(), factors=tuple(factors))
+
+    def core(self, node: Expr) -> Expr:
+        """Only small values of a generator matter, and there log(1 + u) is like u, whatever it does at −1."""
+        inner = (
+            node.args[1] if node.op == "mul" and node.args[0].op == "number" and not node.args[2:] else node
+        )
+        return inner.args[0] if inner.op == "log1p" and self.sign(inner.args[0] + 1) > 0 else node
+
+    def sign(self, node: Expr, *, thorough: bool = True) -> int:
+        """Return 1 if a formula is shown to be ≥ 0 throughout the region, −1 if ≤ 0, and otherwise 0."""
+        if (node, thorough) not in self.signs:
+            sign = self.evident_sign(node, thorough=thorough)
+            if not sign and thorough and self.expansion.real:
+                sign = self.polynomial_sign(product(self.expansion.quotient(node), self.expansion.size))
+            self.signs[node, thorough] = sign
+        return self.signs[node, thorough]
+
+    def evident_sign(self, node: Expr, *, thorough: bool) -> int:
+        real = self.expansion.real
+        if node.op == "number" or node.op in ("abs", "relu"):
+            return -1 if node.value < 0 else 1
+        if real and (
+            (sign := self.expansion.sign(node)) or (node.op == "pow" and node.value.numerator % 2 == 0)
+        ):
+            return sign or 1
+        if node.op == "pow":
+            return self.sign(node.args[0], thorough=thorough)
+        if node.op == "mul":
+            return math.prod(self.sign(arg, thorough=thorough) for arg in node.args)
+        signs = {self.sign(arg, thorough=thorough) for arg in node.args} if node.op == "add" else set()
+        return signs.pop() if len(signs) == 1 else 0
+
+    def polynomial_sign(self, poly: Poly) -> int:
+        def never_positive(side: Poly) -> bool:
+            goal = tidy(self.frame(side))
+            strict = replace(goal.points, positive=goal.points.positive + goal.region)
+            return goal.void or (not goal.opaque and is_empty(strict))
+
+        odd = [p for p, power in poly.factors if power % 2]
+        signs = (1 if never_positive(-p) else -1 if never_positive(p) else 0 for p in odd)
+        return math.prod(signs) * (-1 if poly.lead < 0 else 1)
+
+    def magnitude(self, node: Expr) -> Magnitude:
+        """Return |node| up to factors bounded away from 0 and ∞."""
+        if node not in self.magnitudes:
+            self.magnitudes[node] = {} if self.expansion.sign(node) else self.vanishing_magnitude(node)
+        return self.magnitudes[node]
+
+    def vanishing_magnitude(self, node: Expr) -> Magnitude:
+        if node.op == "abs":
+            return self.magnitude(node.args[0])
+        if node.op == "pow":
+            base = node.args[0]
+            require(
+                node.value.denominator == 1 or self.sign(base) > 0, f"{base} may be negative under a root"
+            )
+            return {ideal: k * node.value for ideal, k in self.magnitude(base).items()}
+        if node.op == "mul":
+            found: Magnitude = {}
+            for ideal, k in (item for arg in node.args for item in self.magnitude(arg).items()):
+                found[ideal] = found.get(ideal, 0) + k
+            return found
+        roots = any(part.op == "pow" and part.value.denominator > 1 for part in walk([node]))
+        if node.op == "add" and self.evident_sign(node, thorough=roots):
+            return self.total([self.magnitude(arg) for arg in node.args])
+        top, bottom = self.expansion.quotient(node)
+        return {} if top == bottom else {(top,): Fraction(1), (bottom,): Fraction(-1)}
+
+    def total(self, terms: list[Magnitude]) -> Magnitude:
+        """Return the magnitude of a sum of magnitudes, as one ideal times what they share."""
+        terms = [
+            {ideal: k for ideal, k in term.items() if k and (not ideal[0] or ideal[1:] or ideal[0].variables)}
+            for term in terms
+        ]
+        if len(terms) == 1:
+            return terms[0]
+        ideals = dict.fromkeys(ideal for term in terms for ideal in term)
+        shared = {i: k for i in ideals if (k := min(term.get(i, Fraction(0)) for term in terms))}
+        rests = [
+            {i: k for i in {**term, **shared} if (k := term.get(i, Fraction(0)) - shared.get(i, 0))}
+            for term in terms
+        ]
+        if not all(rests):
+            return shared
+        exponents = [Fraction(k) for rest in rests for k in rest.values()]
+        root = Fraction(
+            math.gcd(*(k.numerator for k in exponents)), math.lcm(*(k.denominator for k in exponents))
+        )
+        require(sum(math.prod(map(len, rest)) for rest in rests) <= MAX_GENERATORS, "too many generators")
+        generators = [
+            product(choice, self.expansion.size)
+            for rest in rests
+            for choice in itertools.product(*([g ** int(k / root) for g in i] for i, k in rest.items()))
+        ]
+        return shared | {tuple(generators): shared.get(tuple(generators), 0) + root}
+
+
+def _is_nonzero(goal: Goal, poly: Poly) -> bool:
+    """Say whether a polynomial is surely not the zero function, whatever its unknown functions are."""
+    if poly.variables.isdisjoint(goal.opaque) or goal.definite(poly):
+        return True
+    orders = [sum(m.get(x, 0) for x in goal.local) for m in poly.monomials]
+    return all(
+        goal.opaque.isdisjoint(m) for m, k in zip(poly.monomials, orders, strict=True) if k == min(orders)
+    )
