@@ -1,7 +1,9 @@
 """Write files so that a reader, or a crash, never meets half of one."""
 
+import json
 import os
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 
@@ -18,3 +20,15 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
         raise OSError(error.errno, error.strerror, str(target)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def json_text(document: Mapping[str, object]) -> str:
+    """Return strict JSON with a line for each key, and for each record of a list: small, and easy to diff."""
+    encode = json.JSONEncoder(allow_nan=False).encode
+
+    def lines(value: object) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return "[\n    " + ",\n    ".join(map(encode, value)) + "\n  ]"
+        return encode(value)
+
+    return "{\n" + ",\n".join(f"  {encode(key)}: {lines(value)}" for key, value in document.items()) + "\n}\n"

@@ -5,12 +5,16 @@ import re
 from zeta.errors import InputError
 from zeta.formula import FUNCTION_NAMES, MAX_NESTING
 
-_FUNCTIONS = (*FUNCTION_NAMES, "floor", "ceil", "mod", "if", "power", "rational")
+_FUNCTIONS = (*FUNCTION_NAMES, "floor", "ceil", "mod", "ifelse", "power", "rational")
 _LATEX_SIGNS = {
     **dict.fromkeys((r"\cdot", r"\times", r"\ast"), "*"),
     **dict.fromkeys((r"\le", r"\leq", r"\leqslant"), "<="),
     **dict.fromkeys((r"\ge", r"\geq", r"\geqslant"), ">="),
-    r"\ne": "!=", r"\neq": "!=", r"\lt": "<", r"\gt": ">", r"\bmod": "%",
+    r"\ne": "!=",
+    r"\neq": "!=",
+    r"\lt": "<",
+    r"\gt": ">",
+    r"\bmod": "%",
 }
 _LATEX_BRACKETS = {
     "{": ("}", ""),
@@ -36,6 +40,8 @@ _LATEX_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|[0-9]+\.?[0-9]*|\.[0-9]+|[<>!]=|\S")
 
 def plain(text: str) -> str:
     """Return `text` as the grammar reads it, refusing spellings that have two meanings."""
+    if re.search(r"[\b\f]|\t(imes|heta|an|au\b|frac)|\r(ho\b|ight|floor|ceil)", text):
+        raise InputError("a LaTeX backslash was read as an escape: double it, or use 'single quotes' in TOML")
     if re.search(r"\\(?!\[[A-Z]\w+\])|\$|[_^]\s*\{", text):
         return _Latex(text).read()
     if "[" in text or "*^" in text:
@@ -76,7 +82,7 @@ def _mathematica(text: str) -> str:
 
     def call(found: re.Match[str]) -> str:
         head, inside = found["head"], found["inside"] or found["part"]
-        name = {"ceiling": "ceil"}.get(head.lower(), head.lower().replace("arc", "a"))
+        name = {"ceiling": "ceil", "if": "ifelse"}.get(head.lower(), head.lower().replace("arc", "a"))
         first, _, rest = inside.partition(",")
         if head == "Subscript":
             return first.strip() + _subscript(rest)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import re
 import shlex
@@ -52,8 +51,13 @@ class Subject:
         return family | ({"params": dict(self.params)} if self.params else {}) | dict(self.record)
 
     def known(self) -> Known | None:
-        """Return the family's closed form, which says nothing once its region or prior is overridden."""
-        answer = find_family(self.family).answer(**self.params) if self.family else None
+        """Return the family's closed form, if it has one for this region, prior and field."""
+        if not self.family:
+            return None
+        family = find_family(self.family)
+        answer = family.answer(**self.params)
+        if self.record.keys() == {"at"} and (local := self.problem()).at and not local.where:
+            return family.answer_at(local.at, **self.params)
         return None if self.record else answer
 
     def problem(self) -> Problem:
@@ -93,22 +97,27 @@ class Subject:
 
 
 def altered(problem: Problem, **changes: Any) -> Problem:
-    """Return the problem with another region, prior or field. Inequalities are added to its own."""
+    """Return the problem with another region, prior or field.
+
+    Inequalities are added to its own, and a point on a wall of its box keeps that wall.
+    """
     record = problem.to_dict()
+    where = [*record.get("where", ()), *changes.get("where", ())]
     if changes.keys() & {"at", "box"}:
         record = {key: value for key, value in record.items() if key not in ("at", "box")}
-    where = [*record.get("where", ()), *changes.get("where", ())]
+    if "at" in changes and problem.box:
+        point = Problem.from_dict(record | changes).at or {}
+        for name, (low, high) in problem.box.items():
+            where += [f"{name} >= {low}"] * (point[name] == low) + [f"{name} <= {high}"] * (
+                point[name] == high
+            )
     return Problem.from_dict(record | changes | {"where": where})
 
 
 def find_family(name: object) -> Family:
-    from verify.families import FAMILIES
+    from verify.families import family
 
-    if (family := FAMILIES.get(str(name).strip().lower())) is None:
-        close = difflib.get_close_matches(str(name), FAMILIES, 1)
-        advice = f"did you mean {close[0]}?" if close else f"the families are {', '.join(FAMILIES)}"
-        raise InputError(f"there is no family {shorten(str(name))!r}: {advice}")
-    return family
+    return family(str(name).strip().lower())
 
 
 def read_params(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import zeta
@@ -57,6 +58,49 @@ def add_sampling(parser: argparse.ArgumentParser) -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
+
+
+def _plot_path(text: str) -> Path:
+    from verify.report.plot import plot_format
+
+    try:
+        plot_format(path := Path(text))
+    except zeta.InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return path
+
+
+def add_plot(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plot", type=_plot_path, metavar="FILE", help="draw the slope, as .png, .svg or .pdf"
+    )
+
+
+def add_evidence(parser: argparse.ArgumentParser) -> None:
+    """Add the options that `evidence` reads, along with those of `add_sampling`."""
+    add = parser.add_argument_group("evidence").add_argument
+    add("--numeric", action="store_true", help="always add the engine as an independent witness")
+    add("--numeric-only", action="store_true", help="judge by the engine alone: no closed form, no proof")
+    add("--prove", action="store_true", help="try a proof even where a closed form decides")
+    add("--no-probes", dest="probes", action="store_false", help="spend no extra runs on hints")
+    add(
+        "--risk",
+        type=positive_float,
+        default=1e-3,
+        metavar="P",
+        help="of any false refutation (default: 0.001)",
+    )
+
+
+def add_audit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", type=Path, metavar="DIR", help="write HTML, Markdown, JSON and JUnit XML")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+
+
+def evidence(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the fields of `verify.Settings` that the options set."""
+    keys = ("seed", "tolerance", "timeout", "jobs", "risk", "numeric", "numeric_only", "prove", "probes")
+    return {key: getattr(args, key) for key in keys}
 
 
 def problem_record(args: argparse.Namespace) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """How commands speak: results on stdout, everything else on stderr."""
 
-import json
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
+
+import zeta
+from verify.files import json_text
 
 _COLOURS = {
     **dict.fromkeys(("proved", "consistent", "resolved", "passed"), "green"),
@@ -14,7 +17,7 @@ _COLOURS = {
 
 
 def print_json(document: Mapping[str, object]) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
+    print(json_text(document), end="")
 
 
 def print_status(status: str, text: str) -> None:
@@ -64,3 +67,17 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
         task = bar.add_task("", total=1)
         # Rich stops its clock at 100%, and a second run may follow the first.
         yield lambda done, note: bar.update(task, completed=min(done, 0.999), description=note)
+
+
+@contextmanager
+def engine_progress() -> Iterator[Callable[["zeta.Progress"], None]]:
+    """Yield a `progress` callback for the engine. Compiling is announced even off a terminal."""
+    announce = cache(lambda: warn("compiling the engine's kernels; later runs start at once"))
+    with progress_bar("rlct") as update:
+
+        def show(state: "zeta.Progress") -> None:
+            if state.compiling:
+                announce()
+            update(state.done, state.stage)
+
+        yield show

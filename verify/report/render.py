@@ -2,7 +2,6 @@
 
 import base64
 import html
-import json
 import os
 import platform
 import re
@@ -15,7 +14,7 @@ from xml.etree import ElementTree
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from verify.files import write_atomically
+from verify.files import json_text, write_atomically
 from verify.report.page import FAILING, PASSING, Page
 
 # A shape for each status, so that nothing depends on colour alone.
@@ -39,21 +38,11 @@ def versions(*others: str) -> dict[str, str]:
 def write_report(directory: str | os.PathLike[str], page: Page, data: Mapping[str, object]) -> Path:
     """Write report.json (`data`), index.html, report.md and junit.xml, and return the page's path."""
     folder = Path(directory)
-    write_atomically(folder / "report.json", _json(data))
+    write_atomically(folder / "report.json", json_text(data))
     for name in ("index.html", "report.md", "junit.xml"):
         text = _templates().get_template(f"{name}.jinja").render(page=page)
         write_atomically(folder / name, _NOT_IN_XML.sub("\ufffd", text))
     return folder / "index.html"
-
-
-def _json(data: Mapping[str, object]) -> str:
-    """Give each item of a top-level list one line: small, quick to write, and easy to diff."""
-    encode = json.JSONEncoder(allow_nan=False).encode
-
-    def lines(value: object) -> str:
-        return "[\n" + ",\n".join(map(encode, value)) + "\n]" if isinstance(value, list) else encode(value)
-
-    return "{\n" + ",\n".join(f"{encode(key)}: {lines(value)}" for key, value in data.items()) + "\n}\n"
 
 
 def _mathml(latex: str) -> Markup:

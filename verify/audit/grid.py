@@ -1,0 +1,77 @@
+"""Lay out the claims of a sweep, or of a table, by their parameters."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from verify.claims.claim import SIGNS
+from verify.claims.subject import assignments
+from verify.judge.findings import Finding
+from verify.judge.judgement import Judgement
+from verify.report import Badge, Table
+
+MAX_COLUMNS = 12
+
+
+def anchor(index: int) -> str:
+    return f"claim-{index + 1}"
+
+
+def grids(results: Sequence[Judgement]) -> Iterator[Table]:
+    groups: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for index, result in enumerate(results):
+        claim = result.claim
+        if claim.table:
+            groups[claim.table, claim.subject.family or "", *claim.subject.params].append(index)
+    for (table, family, *names), indices in groups.items():
+        points = [[_shown(results[index], name) for name in names] for index in indices]
+        values = [list(dict.fromkeys(column)) for column in zip(*points, strict=True)]
+        varying = [axis for axis in range(len(names)) if len(values[axis]) > 1]
+        if not varying:
+            continue
+        across = _across(varying, values)
+        down = [axis for axis in varying if axis not in across]
+        rows: dict[tuple[str, ...], dict[str, Badge]] = {}
+        for index, point in zip(indices, points, strict=True):
+            column = " ".join(f"{names[axis]}={point[axis]}" for axis in across) or "claim"
+            key = tuple(point[axis] for axis in down)
+            while column in rows.setdefault(key, {}):  # A point that is claimed again gets a row of its own.
+                key += ("",)
+            rows[key][column] = _cell(results[index], index)
+        columns = sorted({column for cells in rows.values() for column in cells}, key=_by_number)
+        fixed = [f"{name}={values[axis][0]}" for axis, name in enumerate(names) if axis not in varying]
+        yield Table(
+            [*(names[axis] for axis in down), *columns],
+            [[*key[: len(down)], *(cells.get(name, "") for name in columns)] for key, cells in rows.items()],
+            " ".join([f"{table}:", family, *fixed]).strip(": "),
+        )
+
+
+def _shown(result: Judgement, name: str) -> str:
+    return assignments({name: result.claim.subject.params[name]})[0].partition("=")[2]
+
+
+def _by_number(column: str) -> list[tuple[int, str]]:
+    return [(len(part), part) for part in column.split()]
+
+
+def _across(varying: list[int], values: list[list[str]]) -> list[int]:
+    """Choose the last parameters that fit across the page."""
+    across, width = list[int](), 1
+    for axis in reversed(varying):
+        if width * len(values[axis]) <= MAX_COLUMNS and (not across or len(across) + 1 < len(varying)):
+            across, width = [axis, *across], width * len(values[axis])
+    # A tall table reads worse than one that scrolls sideways.
+    return across or [axis for axis in varying[-1:] if len(varying) > 1 and len(values[axis]) <= 200]
+
+
+def _cell(result: Judgement, index: int) -> Badge:
+    claim = result.claim
+    text = claim.value.text if claim.relation == "=" else f"{SIGNS[claim.relation]} {claim.value.text}"
+    text += "" if claim.theta is None else f" (θ {claim.theta})"
+    exact = (
+        Finding.of_closed_form(result.closed_form) if result.closed_form else Finding.of_proof(result.proof)
+    )
+    if result.verdict == "refuted" and exact and exact.pins:
+        order = f" (θ {exact.thetas[0]})" if exact.thetas and claim.theta is not None else ""
+        text += f" → {exact.low}{order}"
+    return Badge(result.verdict, f"{text} {result.tightness or ''}".strip(), anchor(index))

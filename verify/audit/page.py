@@ -1,0 +1,135 @@
+"""An audit as a page: the summary, what is wrong, the grids, and then everything else."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from verify.audit.grid import anchor, grids
+from verify.audit.result import Audit
+from verify.judge.judgement import Judgement
+from verify.judge.wording import diagnostics_text
+from verify.report import Code, Entry, Facts, Figure, Math, Page, Section
+from verify.report.page import Block
+from verify.report.render import MARKS
+from zeta import InputError, parse
+
+MAX_OPEN = 25
+MAX_TYPESET = 700
+# Past this many claims, what they all share is given once, at the foot of the page.
+MAX_REPEATED = 1000
+_LEGEND = (
+    f"{MARKS['proved']} proved, {MARKS['consistent']} consistent, {MARKS['refuted']} refuted, "
+    "? inconclusive. A cell holds the claim, and after → the exact value. It links to the evidence."
+)
+_MEANINGS = [
+    ("convention", "The volume of |f| < t is about t^λ (−log t)^(θ−1). An ideal is the sum of its squares."),
+    ("proved", "An exact argument, its hypotheses checked, gives the claim."),
+    ("consistent", "A resolved estimate or a sourced closed form agrees with it. This is not a proof."),
+    ("refuted", "A proof, a closed form, or an estimate confirmed by an independent run excludes it."),
+    ("inconclusive", "The evidence cannot tell. The reason says what would help."),
+]
+
+
+def audit_page(audit: Audit) -> Page:
+    made_with = f"seed {audit.settings.seed}; " + ", ".join(map(" ".join, audit.versions.items()))
+
+    def cards(*verdicts: str, disputed: bool = False) -> list[Block]:
+        chosen = [
+            (index, result)
+            for index, result in enumerate(audit.claims)
+            if result.verdict in verdicts and bool(result.disagreement) == disputed
+        ]
+        shared = made_with if len(audit.claims) <= MAX_REPEATED else ""
+        return [
+            Entry(
+                result.claim.name,
+                result.verdict,
+                result.headline,
+                list(_evidence(result, shared)),
+                open=rank < MAX_OPEN and not result.passed,
+                anchor=anchor(index),
+            )
+            for rank, (index, result) in enumerate(chosen)
+        ]
+
+    opening, *notes = audit.summary.strip().split("\n\n")
+    tables = list(grids(audit.claims))
+    risk = (
+        f"By the engine's own intervals, the chance that sampling error refutes any true value of λ in this "
+        f"audit is at most {audit.settings.risk:g}."
+    )
+    sections: dict[str, list[Block]] = {
+        "Witnesses disagree": cards("refuted", "inconclusive", disputed=True),
+        "Refuted": cards("refuted"),
+        "Unreadable": [Entry(error.place, "unreadable", error.message) for error in audit.errors],
+        "Inconclusive": cards("inconclusive"),
+        "Notes": list(notes),
+        "Grids": [_LEGEND, *tables] if tables else [],
+        "Proved or consistent": cards("proved", "consistent"),
+        "How to read this": [Facts([*_MEANINGS, ("risk", risk)])],
+    }
+    disputes = len(sections["Witnesses disagree"])
+    return Page(
+        audit.title,
+        f"{audit.tally()}{' (interrupted)' * audit.interrupted}. {opening}".strip(),
+        [Section(title, blocks) for title, blocks in sections.items() if blocks],
+        {"disagreement": disputes} | audit.counts,
+        f"Made with {made_with}. To run it all again: rlct replay report.json",
+    )
+
+
+def _evidence(result: Judgement, made_with: str) -> Iterator[Block]:
+    claim = result.claim
+    if latex := result.problem and _typeset(result.problem):
+        yield Math(latex)
+    statement = [
+        (label, text) for label, text in result.statement() if not (latex and label in ("f", "ideal"))
+    ]
+    basis = result.basis if result.verdict != "inconclusive" else None
+    origin = [
+        ("claimed as", claim.formula * bool(made_with)),
+        ("source", claim.source),
+        ("from", claim.place),
+    ]
+    yield Facts([*result.remarks(), ("basis", basis or ""), *statement, *origin, *result.witnesses()])
+    if result.proof and result.proof["latex"] and (result.proof["lower"] or result.proof["upper"]):
+        yield "Certificate:"
+        yield Math(result.proof["latex"])
+    if any(run.slopes.depth for run in result.estimates):
+        from verify.report.plot import slope_plot
+
+        alt = f"The local slope of the volume curve against depth, with the claim {claim} drawn in"
+        yield Figure.of(slope_plot(result.estimates, claim), alt)
+    diagnosis = result.diagnosis or {"summary": "", "facts": []}
+    details = [
+        ("diagnostics", "\n".join(filter(None, map(diagnostics_text, result.estimates)))),
+        ("diagnosis", diagnosis["summary"]),
+        *((label, text) for label, text in diagnosis["facts"] if label in ("spectrum", "null", "optimum")),
+        *((str(key), str(value)) for key, value in claim.extra.items()),
+        ("made with", made_with),
+    ]
+    if any(text for _, text in details):
+        yield Facts(details)
+    if result.replay:
+        yield Code(result.replay)
+
+
+def _typeset(problem: Mapping[str, Any]) -> str:
+    """Return f, or as many of an ideal's generators as fit, in LaTeX."""
+    import sympy
+
+    from zeta.symbolic import to_sympy
+
+    formulas, shown, length = problem.get("ideal") or [problem["f"]], [], 0
+    for text in formulas[:8]:
+        if (length := length + len(text)) > MAX_TYPESET:
+            break
+        try:
+            shown.append(str(sympy.latex(to_sympy(parse(text)))))
+        except InputError:
+            return ""
+    if "ideal" not in problem or not shown:
+        return "".join(f"f = {latex}" for latex in shown)
+    square = "|g_i|^2" if problem["field"] == "complex" else "g_i^2"
+    lines = [f"g_{{{number}}} = {latex}" for number, latex in enumerate(shown, 1)]
+    more = [rf"\text{{and {len(formulas) - len(shown)} more}}"] * (len(shown) < len(formulas))
+    return "\n".join([rf"f = \textstyle\sum_i {square}", *lines, *more])

@@ -1,0 +1,82 @@
+"""A finished audit. Its JSON form is enough to redraw the report and to replay every claim."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from verify.claims.claim import Unreadable
+from verify.judge import Judgement, Settings
+from verify.judge.judgement import EXIT_CODES, FORMAT_VERSION
+from zeta import InputError
+
+UNREADABLE = 2
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`claims` are in input order. `reused` counts those whose costly evidence was all in the cache."""
+
+    claims: Sequence[Judgement]
+    errors: Sequence[Unreadable]
+    settings: Settings
+    versions: Mapping[str, str]
+    title: str = ""
+    summary: str = ""
+    interrupted: bool = False
+    reused: int = field(default=0, compare=False)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        tally = Counter(result.verdict for result in self.claims)
+        return {verdict: tally[verdict] for verdict in EXIT_CODES} | {"unreadable": len(self.errors)}
+
+    @property
+    def exit_code(self) -> int:
+        worst = next((code for verdict, code in EXIT_CODES.items() if self.counts[verdict]), 0)
+        return UNREADABLE if self.errors else worst
+
+    def tally(self) -> str:
+        parts = [f"{count:,} {verdict}" for verdict, count in self.counts.items() if count]
+        total = len(self.claims) + len(self.errors)
+        return f"{total:,} claim{'s' * (total != 1)}: {', '.join(parts)}"
+
+    def write_report(self, directory: str | os.PathLike[str]) -> Path:
+        """Write index.html, report.md, report.json and junit.xml, and return the page's path."""
+        from verify.audit.page import audit_page
+        from verify.report import write_report
+
+        return write_report(directory, audit_page(self), self.to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            **{key: getattr(self, key) for key in ("title", "summary", "counts", "interrupted", "reused")},
+            "settings": {key: value for key, value in asdict(self.settings).items() if key != "jobs"},
+            "versions": dict(self.versions),
+            "errors": list(map(asdict, self.errors)),
+            "claims": [result.to_dict() for result in self.claims],
+        }
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Audit:
+        """Read a report.json, or the one in a report's folder."""
+        file = Path(path, "report.json") if Path(path).is_dir() else Path(path)
+        try:
+            stored = json.loads(file.read_bytes())
+            if (version := stored["format_version"]) != FORMAT_VERSION:
+                raise InputError(f"it is in format {version!r}, and this release reads {FORMAT_VERSION}")
+            claims = list(map(Judgement.from_dict, stored["claims"]))
+            for result in claims:  # Damage should show here, not halfway through a report.
+                _ = EXIT_CODES[result.verdict], result.statement(), result.witnesses(), result.remarks()
+            errors = [Unreadable(**error) for error in stored["errors"]]
+            rest = {key: stored[key] for key in ("title", "summary", "interrupted", "reused")}
+            return cls(claims, errors, Settings(**stored["settings"]), dict(stored["versions"]), **rest)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
+            cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+            raise InputError(f"{file} is not an audit's report.json: {cause}") from None

@@ -1,0 +1,223 @@
+"""One record, read as the claims that it makes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from verify.claims.arithmetic import Scope, evaluate
+from verify.claims.subject import Subject, about, assignments, find_family, pairs, read_params, shorten
+from verify.claims.value import Value
+from zeta import InputError
+from zeta.problem import CLAIM_KEYS, PROBLEM_KEYS, check_keys
+
+MAX_GRID = 100_000
+KEYS = (*PROBLEM_KEYS, *CLAIM_KEYS, "let", "when")
+SIGNS = {"=": "=", "<=": "≤", ">=": "≥"}
+_RELATIONS = {"=": "=", "==": "=", "<=": "<=", "≤": "<=", ">=": ">=", "≥": ">="}
+_ALIASES = {"λ": "lambda", "θ": "theta"}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """λ stands in `relation` to `value`. `table` names the sweep or file whose grid the claim belongs to."""
+
+    subject: Subject
+    value: Value
+    theta: int | None = None
+    relation: str = "="
+    name: str = ""
+    source: str = ""
+    formula: str = ""
+    place: str = ""
+    table: str = ""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        order = "" if self.theta is None else f", θ = {self.theta}"
+        return f"λ {SIGNS[self.relation]} {self.value.text}{order}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "problem": self.subject.to_dict(),
+            "lambda": self.value.text,
+            **{
+                key: getattr(self, key)
+                for key in ("theta", "relation", "source", "formula", "place", "table")
+            },
+            "extra": dict(self.extra),
+        }
+
+    @classmethod
+    def from_dict(cls, name: str, stored: Mapping[str, Any]) -> Claim:
+        rest = {key: value for key, value in stored.items() if key not in ("problem", "lambda")}
+        return cls(
+            Subject.from_record(stored["problem"]), Value.read(stored["lambda"], {}), name=name, **rest
+        )
+
+    def options(self) -> list[str]:
+        words = ["--lambda", self.value.text] + ["--theta", str(self.theta)] * (self.theta is not None)
+        return words + ["--relation", self.relation] * (self.relation != "=")
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A row, or a whole file, that could not be judged."""
+
+    place: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
+def known_key(key: str) -> str:
+    """Forgive case and spaces in the record's own keys. Parameters keep their case: M is not m."""
+    lowered = _ALIASES.get(key.strip(), key.strip().lower())
+    return lowered if lowered in KEYS else key.strip()
+
+
+def read_claims(given: Mapping[str, Any], place: str = "", table: str = "") -> Iterator[Claim | Unreadable]:
+    """Yield the record's claim, or one for each point of its grid, and at most one complaint."""
+    try:
+        record, params = _sort_keys(given)
+        points = list(_grid(record, params))
+        if "when" in record:
+            with about("when"):
+                points = [point for point in points if evaluate(str(record["when"]), _scope(record, point))]
+        if not points:
+            raise InputError("the grid of parameters is empty")
+    except InputError as error:
+        yield Unreadable(place, str(error))
+        return
+    swept = [name for name in params if any(point[name] != params[name] for point in points)]
+    failures = []
+    for point in points:
+        label = " ".join(assignments({name: point[name] for name in swept}))
+        try:
+            claim = claim_about(Subject.from_record(record | {"params": point}), record)
+        except InputError as error:
+            failures.append(f"at {label}: {error}" if label else str(error))
+            continue
+        if swept:
+            table = f"{record.get('name') or claim.subject.family or 'sweep'} ({place})"
+        name = f"{record['name']} {label}".strip() if "name" in record else claim.name
+        yield replace(claim, name=name, place=place, table=table if params else "")
+    if failures:
+        more = f" ({len(failures):,} points of the grid fail; `when` leaves points out)" * (len(failures) > 1)
+        yield Unreadable(place, failures[0] + more)
+
+
+def read_claim(given: Mapping[str, Any]) -> Claim:
+    """Read a record that makes exactly one claim."""
+    first, *others = read_claims(given)
+    if isinstance(first, Unreadable):
+        raise InputError(first.message)
+    if others:
+        raise InputError("these parameters sweep a grid: put the claim in a file and audit it")
+    return first
+
+
+def claim_about(subject: Subject, record: Mapping[str, Any]) -> Claim:
+    """Read the claim keys of a record."""
+    if subject.family:
+        find_family(subject.family).member(**subject.params)
+    scope = _scope(record, subject.params)
+    sign, text = re.split(r"^\s*(?:(?:λ|lambda)\s*(?=[=<>≤≥]))?([<>]=|==?|[≤≥]|)", str(record["lambda"]))[1:]
+    relation = str(record.get("relation", sign or "=")).strip()
+    if relation not in _RELATIONS:
+        raise InputError(f"relation must be =, <= or >=, not {shorten(relation)!r}")
+    if sign and _RELATIONS[sign] != _RELATIONS[relation]:
+        raise InputError(f"lambda begins with {sign}, but relation is {relation}")
+    with about("lambda"):
+        value = Value.read(text, scope)
+    theta = None
+    if "theta" in record:
+        with about("theta"):
+            order = Value.read(record["theta"], scope)
+            if order.number.denominator != 1 or order.number < 0:
+                raise InputError(f"an order is a whole number, 1 or more, not {order.text}")
+            theta = int(order.number)
+    formula = text.strip() if subject.params and re.search(r"[^\W\d_eE]", text) else ""
+    extra = {key: x if isinstance(x, int) else str(x) for key, x in record.items() if key not in KEYS}
+    source = str(record.get("source", ""))
+    return Claim(subject, value, theta, _RELATIONS[relation], subject.label(), source, formula, extra=extra)
+
+
+def _sort_keys(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Separate the family's parameters, which may stand beside the other keys, and refuse misspellings."""
+    filled = [(known_key(key), value) for key, value in given.items() if value is not None and value != ""]
+    record = dict(filled)
+    if len(record) < len(filled):
+        names = [key for key, _ in filled]
+        raise InputError(f"{max(names, key=names.count)} is given twice")
+    params = read_params(record)
+    if "family" in record:
+        names = list(find_family(record["family"]).parameters)
+        beside = read_params({"params": {key: record.pop(key) for key in list(record) if key in names}})
+        if twice := beside.keys() & params.keys():
+            raise InputError(f"{min(twice)} is given twice, in params and beside it")
+        params |= beside
+        for name in names:
+            if name not in params and (slip := name.swapcase()) in record:
+                raise InputError(f"unknown key {slip!r}: did you mean the parameter {name!r}?")
+    _check_keys(tuple(record))
+    if "lambda" not in record:
+        raise InputError("lambda is missing")
+    return record, params
+
+
+@lru_cache(maxsize=256)
+def _check_keys(keys: tuple[str, ...]) -> None:
+    check_keys(dict.fromkeys(keys), ("let", "when"))
+
+
+def _scope(record: Mapping[str, Any], params: Scope) -> Scope:
+    scope = dict(params)
+    if "family" in record:
+        for name, parameter in find_family(record["family"]).parameters.items():
+            if name in params and parameter.listed and isinstance(params[name], str):
+                scope[name] = read_params({"params": {name: params[name].strip("[]").split(",")}})[name]
+            elif isinstance(parameter.default, int):
+                scope.setdefault(name, parameter.default)
+    with about("let"):
+        for name, formula in pairs(record.get("let", {})).items():
+            scope[name] = evaluate(str(formula), scope)
+    return scope
+
+
+def _grid(record: Mapping[str, Any], params: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Expand lists and ranges. A range may use the parameters before it, as in r = "0..H"."""
+    points: list[dict[str, Any]] = [{}]
+    for name, given in params.items():
+        grown: list[dict[str, Any]] = []
+        for point in points:
+            with about(name):
+                values = _values(record, name, given, point)
+            if len(grown) + len(values[: MAX_GRID + 1]) > MAX_GRID:
+                raise InputError(f"the grid has more than {MAX_GRID:,} points, which is the limit")
+            grown += [point | {name: value} for value in values]
+        points = grown
+    return points
+
+
+def _values(record: Mapping[str, Any], name: str, given: Any, scope: Scope) -> range | list[Any]:
+    if isinstance(given, str) and (ends := re.fullmatch(r"([^.]+)\.\.([^.]+)", given)):
+        first, last = (evaluate(end, scope) for end in ends.groups())
+        if first.denominator != 1 or last.denominator != 1:
+            raise InputError(f"the ends of the range {shorten(given)} must be whole numbers")
+        return range(int(first), int(last) + 1)
+    parameter = find_family(record["family"]).parameters.get(name) if "family" in record else None
+    if parameter and parameter.listed:
+        try:
+            parameter.read(given)
+        except InputError:
+            if isinstance(given, list) and all(isinstance(item, list | str) for item in given):
+                return given
+        return [given]
+    if isinstance(given, str) and (listed := re.fullmatch(r"\[(.*)\]", given)):
+        given = read_params({"params": {name: [item.strip() for item in listed[1].split(",")]}})[name]
+    return given if isinstance(given, list) else [given]

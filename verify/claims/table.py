@@ -1,0 +1,83 @@
+"""Read claims from a CSV table, as R, pandas and spreadsheets write one."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from verify.claims.claim import known_key
+from verify.claims.value import DECIMAL_COMMA, THOUSANDS
+from zeta import InputError
+from zeta.formula import MAX_LENGTH
+
+_DELIMITERS = ",;\t|"
+_EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
+_HEADER_WITHIN = 50
+
+
+def read_table(text: str) -> Iterator[tuple[int, dict[str, str] | str]]:
+    """Yield each row's line with its record, or with what is wrong with it."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LENGTH))
+    lines = re.findall(r"[^\n]*\n|[^\n]+", text)
+    start, delimiter, header = _header(lines)
+    rows = list(_rows(lines, start + 1, delimiter, header))
+    # Semicolons, or any value such as 0,5, show that the comma in 1,167 is a decimal one.
+    values = [row.get("lambda", "") for _, row in rows if isinstance(row, dict)]
+    commas = any(DECIMAL_COMMA.fullmatch(value) and not THOUSANDS.fullmatch(value) for value in values)
+    points = any(re.fullmatch(r"[0-9]*\.[0-9]+", value) for value in values)
+    decimal = (commas or delimiter == ";") and not points
+    for line, row in rows:
+        if isinstance(row, dict) and THOUSANDS.fullmatch(row.get("lambda", "")) and decimal:
+            row["lambda"] = row["lambda"].replace(",", ".")
+        yield line, row
+
+
+def _cells(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int]:
+    """Return the row that begins at a line, and the number of lines that it spans."""
+    rest = (lines[index].rstrip(" \n") + "\n" for index in range(start, len(lines)))
+    reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+    return [cell.strip() for cell in next(reader)], reader.line_num
+
+
+def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The header is the first row with a lambda column; titles and comments may stand above it."""
+    for start in range(min(len(lines), _HEADER_WITHIN)):
+        for delimiter in _DELIMITERS:
+            try:
+                header = list(map(known_key, _cells(lines, start, delimiter)[0]))
+            except csv.Error:
+                continue
+            if "lambda" in header and {"f", "ideal", "family"} & set(header):
+                if twice := [name for name in header if name and header.count(name) > 1]:
+                    raise InputError(f"the header on line {start + 1} has two columns named {twice[0]}")
+                return start, delimiter, header
+    raise InputError("no header was found: it needs a column named lambda, and one named family, f or ideal")
+
+
+def _rows(
+    lines: list[str], start: int, delimiter: str, header: list[str]
+) -> Iterator[tuple[int, dict[str, str] | str]]:
+    named = max(index for index, name in enumerate(header) if name) + 1
+    while start < len(lines):
+        line, start = start + 1, start + 1
+        if lines[line - 1].startswith("#") and lines[line - 1].count(delimiter) < named - 1:
+            continue
+        try:
+            cells, span = _cells(lines, line - 1, delimiter)
+        except csv.Error as error:
+            yield line, f"a quotation mark is out of place ({error})"
+            continue
+        if not any(cells) or list(map(known_key, cells)) == header:
+            continue
+        if len(cells) < named or any(cells[named:]) or len(cells) > len(header) + 1:
+            advice = f"; quote a cell that holds {delimiter!r}" * (len(cells) > named)
+            yield line, f"the row has {len(cells)} cells, but the header has {named}{advice}"
+            continue
+        start += span - 1
+        pairs = zip(header, map(_unguarded, cells), strict=False)
+        yield line, {name: cell for name, cell in pairs if name and cell not in _EMPTY}
+
+
+def _unguarded(cell: str) -> str:
+    """Undo the ways in which people keep a spreadsheet from reading 2/3 as a date: '2/3 and ="2/3"."""
+    guarded = re.fullmatch(r"""="(.*)"|'([-+=<>0-9][^']*)""", cell)
+    return (guarded[1] or guarded[2] or "") if guarded else cell

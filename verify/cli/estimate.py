@@ -1,0 +1,53 @@
+"""`rlct estimate`: measure λ and θ, consulting neither a closed form nor a proof."""
+
+import argparse
+
+import zeta
+from verify.cli import options, output
+
+UNRESOLVED = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_problem(parser)
+    options.add_sampling(parser)
+    options.add_plot(parser)
+    options.add_json(parser)
+    parser.add_argument("--verbose", action="store_true", help="show the run's diagnostics")
+
+
+def run(args: argparse.Namespace) -> int:
+    from verify.judge import wording
+
+    problem = options.problem(args)
+    with output.engine_progress() as progress:
+        result = zeta.estimate(
+            problem,
+            rng=args.seed,
+            tolerance=args.tolerance,
+            timeout=args.timeout,
+            jobs=args.jobs,
+            progress=progress,
+        )
+    if args.json:
+        output.print_json(result.to_dict())
+    else:
+        found = ", ".join(filter(None, [wording.value_text(result), wording.order_text(result)]))
+        output.print_status(result.status, found if result.resolved else str(result.reason))
+        worst = ", ".join(f"{name} = {round(x, 4) + 0:g}" for name, x in (result.worst_point or {}).items())
+        output.print_facts(
+            [
+                ("fraction", str(result.fraction or "none is singled out"))
+                if result.resolved
+                else ("so far", found),
+                *wording.problem_facts(problem.to_dict()),
+                ("deepest near", worst),
+                ("run", wording.effort_text(result)),
+                ("diagnostics", wording.diagnostics_text(result) if args.verbose else ""),
+            ]
+        )
+    if args.plot:
+        from verify.report.plot import save_plot, slope_plot
+
+        save_plot(slope_plot([result]), args.plot)
+    return 0 if result.resolved else UNRESOLVED

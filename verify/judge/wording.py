@@ -1,0 +1,72 @@
+"""Problems and estimates in words, for the terminal and the report alike."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from verify.claims.subject import shorten
+from verify.judge.findings import plus_minus
+from zeta import Estimate
+
+_SHOWN = 16
+
+
+def problem_facts(record: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """State a problem as it was understood."""
+    if "ideal" in record:
+        count = len(record["ideal"])
+        function = (
+            "ideal",
+            f"{shorten(', '.join(record['ideal']), 240)} (sum of {count} square{'s' * (count > 1)})",
+        )
+    else:
+        function = "f", shorten(record.get("f") or f"the callable {record['callable']}", 240)
+    if "box" in record:
+        sides = {name: f"[{low}, {high}]" for name, (low, high) in record["box"].items()}
+        alike = len(set(sides.values())) == 1 and len(sides) > 1
+        listed = _some(f"{name} in {side}" for name, side in sides.items())
+        region = "global, with " + (f"every variable in {next(iter(sides.values()))}" if alike else listed)
+    else:
+        moved = [f"{name} = {value}" for name, value in record["at"].items() if value != "0"]
+        rest = ", the others 0" * (len(moved) < len(record["at"]))
+        region = f"local, at {_some(moved) + rest if moved else 'the origin'}"
+    return [
+        function,
+        ("variables", f"{_some(record['variables'])} ({record['field']})"),
+        ("region", region + (f", where {_some(record['where'])}" if "where" in record else "")),
+        ("prior", shorten(record.get("prior", ""), 240)),
+    ]
+
+
+def value_text(run: Estimate) -> str:
+    if run.interval is None:
+        return "no value" if run.value is None else f"λ near {run.value:.3g}"
+    value = plus_minus(run.interval.low, run.interval.high)
+    return f"λ = {value} (99%)" if run.resolved else f"λ perhaps {value}"
+
+
+def order_text(run: Estimate) -> str:
+    orders = (run.theta,) if run.theta else run.theta_candidates
+    return f"θ {'=' if run.resolved else 'perhaps'} " + " or ".join(map(str, orders)) if orders else ""
+
+
+def effort_text(run: Estimate) -> str:
+    return (
+        f"{run.depth:.0f} decades of t, {run.evaluations:,} evaluations, {run.seconds:.1f} s, seed {run.seed}"
+    )
+
+
+def run_summary(run: Estimate) -> str:
+    found = ", ".join(filter(None, [value_text(run), order_text(run)]))
+    return f"{found if run.resolved else f'unresolved ({run.reason}); {found}'}; {effort_text(run)}"
+
+
+def diagnostics_text(run: Estimate) -> str:
+    items = run.diagnostics.items()
+    return "; ".join(
+        f"{name.replace('_', ' ')} {f'{x:.3g}' if isinstance(x, float) else x}" for name, x in items
+    )
+
+
+def _some(items: Iterable[str]) -> str:
+    listed = list(items)
+    return ", ".join(listed[:_SHOWN]) + (f", … ({len(listed)} in all)" if len(listed) > _SHOWN else "")
