@@ -1,0 +1,1 @@
+"""Other packages as subjects. Each module needs the extra of the same name."""

@@ -1,0 +1,190 @@
+"""A problem in the form that a subject needs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from zeta import Expr, InputError, Problem
+from zeta.expression import FUNCTIONS, call, fold
+
+FORMS = ("problem", "numpy", "sympy", "torch", "jax", "text", "record")
+
+_FLOAT_FUNCTIONS: dict[str, Any] = {
+    name: getattr(math, name) for name in FUNCTIONS if hasattr(math, name)
+} | {
+    "number": float,
+    "abs": abs,
+    "max": max,
+    "min": min,
+    "relu": lambda u: max(u, 0.0),
+    "sigmoid": lambda u: (1 + math.tanh(u / 2)) / 2,
+    "softplus": lambda u: max(u, 0.0) + math.log1p(math.exp(-abs(u))),
+}
+
+
+def _array_functions(xp: Any, erf: Callable[[Any], Any]) -> dict[str, Callable[..., Any]]:
+    zero = xp.asarray(0.0)
+    return {name: getattr(xp, name) for name in FUNCTIONS if hasattr(xp, name)} | {
+        "number": lambda value: xp.asarray(value, dtype=xp.float64),
+        "erf": erf,
+        "max": xp.maximum,
+        "min": xp.minimum,
+        "relu": lambda u: xp.maximum(u, zero),
+        "sigmoid": lambda u: (1 + xp.tanh(u / 2)) / 2,
+        "softplus": lambda u: xp.logaddexp(u, zero),
+    }
+
+
+def _compile(
+    formula: Expr, variables: Sequence[str], functions: Mapping[str, Callable[..., Any]]
+) -> Callable[[Any], Any]:
+    """Return `formula` as a function of a sequence of coordinates, as fast as one written by hand.
+
+    Samplers call it millions of times. The source holds no user's text: only operators, the names in
+    `functions` and names made up here.
+    """
+    scope: dict[str, Any] = dict(functions)
+    inputs = {name: f"w{index}" for index, name in enumerate(variables)}
+    lines = [f"{', '.join(inputs.values())}, = w"]
+
+    def visit(node: Expr, args: list[str]) -> str:
+        name = f"v{len(lines) + len(scope)}"
+        match node.op:
+            case "symbol":
+                return inputs[node.name]
+            case "number" | "pi":
+                scope[name] = functions["number"](math.pi if node.op == "pi" else float(node.value))
+            case "add" | "mul":
+                lines.append(f"{name} = {('+' if node.op == 'add' else '*').join(args)}")
+            case "pow" if node.value == 2:
+                lines.append(f"{name} = {args[0]}*{args[0]}")
+            case "pow":
+                exponent = int(node.value) if node.value.denominator == 1 else float(node.value)
+                lines.append(f"{name} = {args[0]}**{exponent}")
+            case _:
+                lines.append(f"{name} = {node.op}({', '.join(args)})")
+        return name
+
+    result = fold([formula], visit)[0]
+    exec("\n ".join(["def f(w):", *lines, f"return {result}"]), scope)
+    function: Callable[[Any], Any] = scope["f"]
+    return function
+
+
+def is_nonnegative(formula: Expr) -> bool:
+    """Say whether the shape of a real formula shows that it is never negative."""
+
+    def visit(node: Expr, args: list[bool]) -> bool:
+        match node.op:
+            case "number":
+                return node.value >= 0
+            case "add" | "mul" | "min":
+                return all(args)
+            case "pow":
+                return args[0] or node.value.numerator % 2 == 0 or node.value.denominator % 2 == 0
+        return node.op in ("pi", "abs", "relu", "exp", "cosh", "sigmoid", "softplus")
+
+    return fold([formula], visit)[0]
+
+
+def _formula(problem: Problem) -> Expr:
+    if problem.formula is None:
+        raise InputError("a problem given as a callable has no other form")
+    if problem.field != "real" and problem.ideal:
+        raise InputError("an ideal over ℂ is no single formula: use its generators")
+    return problem.formula
+
+
+def _magnitude(problem: Problem) -> Expr:
+    formula = _formula(problem)
+    return formula if problem.field == "real" and is_nonnegative(formula) else call("abs", formula)
+
+
+def on_floats(problem: Problem) -> Callable[[Sequence[float]], float]:
+    """Return |f| as a function of one list of Python floats, which is cheapest for one point at a time."""
+    return _compile(_magnitude(problem), problem.variables, _FLOAT_FUNCTIONS)
+
+
+def _on_arrays(formula: Expr, variables: Sequence[str], form: str) -> Callable[[Any], Any]:
+    xp: Any
+    special: Any
+    if form == "torch":
+        import torch as xp
+        from torch import special
+    elif form == "jax":
+        import jax
+        import jax.numpy as xp
+        from jax.scipy import special
+
+        jax.config.update("jax_enable_x64", True)  # float32 ends near t = 1e-7 wherever terms cancel.
+    else:
+        import numpy as xp
+        from scipy import special
+    function = _compile(formula, variables, _array_functions(xp, special.erf))
+    if form == "torch":
+        return lambda w: function(w.unbind(-1))
+    return lambda w: function(xp.moveaxis(xp.asarray(w), -1, 0))
+
+
+def _torch_module(function: Callable[[Any], Any], start: Sequence[float]) -> Any:
+    import torch
+
+    class Loss(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.w = torch.nn.Parameter(torch.tensor(start, dtype=torch.float64))
+
+        def forward(self, w: Any = None) -> Any:
+            return function(self.w if w is None else w)
+
+    return Loss()
+
+
+def _converter(problem: Problem, form: str) -> Callable[[Expr], Any]:
+    if form == "sympy":
+        from zeta.symbolic import to_sympy
+
+        return to_sympy
+    if form in ("numpy", "torch", "jax"):
+        return lambda formula: _on_arrays(formula, problem.variables, form)
+    return (lambda formula: formula) if form == "problem" else str
+
+
+def as_form(problem: Problem, form: str) -> Any:
+    """Return the problem's function in one of `FORMS`.
+
+    "numpy" and "jax" give |f| as a function of an array whose last axis runs over the variables; "jax" turns
+    on JAX's float64. "torch" gives a module whose one parameter `w` starts at the point, or at the centre of
+    the box: `module()` is |f| there, and `module(points)` elsewhere. "sympy" and "text" give f with its sign.
+    """
+    if form not in FORMS:
+        raise InputError(f"unknown form {form!r}: choose from {', '.join(FORMS)}")
+    if form in ("problem", "record"):
+        return problem if form == "problem" else problem.to_dict()
+    function = _converter(problem, form)((_formula if form in ("sympy", "text") else _magnitude)(problem))
+    if form == "torch":
+        start = problem.at or {name: (a + b) / 2 for name, (a, b) in (problem.box or {}).items()}
+        return _torch_module(function, list(map(float, start.values())))
+    return function
+
+
+def details(problem: Problem, form: str) -> dict[str, Any]:
+    """Return what a subject may ask for by naming a parameter, in terms that suit its form."""
+    import numpy as np
+
+    convert = _converter(problem, form)
+    numeric = form in ("numpy", "torch", "jax")
+    number: Callable[[Any], Any] = float if numeric else lambda value: convert(Expr("number", value=value))
+    collect: Callable[[Any], Any] = np.array if numeric else list
+    return {
+        "dimension": problem.dimension,
+        "variables": [name if numeric else convert(Expr("symbol", name=name)) for name in problem.variables],
+        "at": problem.at and collect([number(value) for value in problem.at.values()]),
+        "box": problem.box and collect([tuple(map(number, ends)) for ends in problem.box.values()]),
+        "where": [convert(side) for side in problem.where],
+        "prior": problem.prior and convert(problem.prior),
+        "ideal": problem.ideal and [convert(generator) for generator in problem.ideal],
+        "field": problem.field,
+    }

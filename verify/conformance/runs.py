@@ -1,0 +1,184 @@
+"""A whole run: the function, the pytest decorator, and what they return."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from verify.conformance.checks import Selection, chosen_checks
+from verify.conformance.session import Check, Outcome, Session
+from verify.conformance.subjects import Subject
+from verify.report import Badge, Code, Entry, Facts, Page, Section, Table, versions, write_report
+from zeta import InputError
+
+FORMAT_VERSION = 1
+NOTHING_CHECKED = "nothing was checked: every selected check was skipped"
+
+
+def configured(subject: Any, **options: Any) -> tuple[Subject, Selection]:
+    """Split options between a `Subject`, which they may amend, and a `Selection`."""
+    choosing, declaring = ({item.name for item in fields(kind)} for kind in (Selection, Subject))
+    if unknown := options.keys() - choosing - declaring:
+        known = ", ".join(sorted((choosing | declaring) - {"function"}))
+        raise InputError(f"there is no option {min(unknown)!r}; there are {known}")
+    declared = {key: value for key, value in options.items() if key in declaring}
+    subject = replace(subject, **declared) if isinstance(subject, Subject) else Subject(subject, **declared)
+    return subject, Selection(**{key: value for key, value in options.items() if key in choosing})
+
+
+def is_evidence(outcome: Outcome) -> bool:
+    """Say whether a check passed by comparing an answer with the truth."""
+    return outcome.status == "passed" and outcome.name not in ("panel/answered", "baseline/save")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The outcomes, in order. `complete` is False if the run was stopped early. It is true if it `passed`."""
+
+    subject: Subject
+    seed: int
+    checks: Sequence[Outcome]
+    complete: bool = True
+
+    @property
+    def failures(self) -> list[Outcome]:
+        return [outcome for outcome in self.checks if outcome.status == "failed"]
+
+    @property
+    def passed(self) -> bool:
+        return self.complete and not self.failures and any(map(is_evidence, self.checks))
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = Counter(outcome.status for outcome in self.checks)
+        return {status: counts[status] for status in ("passed", "failed", "skipped")}
+
+    @property
+    def summary(self) -> str:
+        text = ", ".join(f"{count} {status}" for status, count in self.counts.items())
+        if expected := sum(outcome.expected_failure is not None for outcome in self.checks):
+            text += f" ({expected} of them expected to fail)"
+        if not self.complete:
+            return f"{text}; stopped early"
+        return text if self.passed or self.failures else f"{text}; {NOTHING_CHECKED}"
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary, *map(str, self.failures[:3])])
+
+    def to_dict(self) -> dict[str, Any]:
+        subject = self.subject
+        declared = {
+            "name": subject.title,
+            "kind": subject.kind,
+            "tolerance": subject.allowed_error,
+            "supports": sorted(subject.supported),
+            "n_beta": subject.temperatures,
+            **{
+                key: getattr(subject, key)
+                for key in ("form", "max_dimension", "family", "localization", "radius", "notes")
+            },
+        }
+        return {
+            "format_version": FORMAT_VERSION,
+            "status": "passed" if self.passed else "failed",
+            "summary": self.summary,
+            "complete": self.complete,
+            "counts": self.counts,
+            "subject": declared,
+            "seed": self.seed,
+            "versions": versions(*subject.packages),
+            "checks": [{"name": outcome.name} | asdict(outcome) for outcome in self.checks],
+        }
+
+    def write_report(self, directory: str | os.PathLike[str]) -> Path:
+        """Write the run as HTML, Markdown, JUnit XML and JSON, and return the page's path."""
+        subject, data = self.subject, self.to_dict()
+        sampler = subject.kind == "sampler"
+        settings = [
+            ("Kind", subject.kind + (f" for {subject.family}" if subject.family else "")),
+            ("Tolerance", f"{100 * subject.allowed_error:g}%"),
+            ("Supports", ", ".join(sorted(subject.supported)) if subject.kind == "estimator" else ""),
+            ("Most variables", str(subject.max_dimension or "")),
+            ("Localisation γ", f"{subject.localization:g}" * sampler),
+            ("Box", ("none" if subject.radius is None else f"±{subject.radius:g}") * sampler),
+            ("Seed", str(self.seed)),
+            ("Versions", ", ".join(f"{name} {number}" for name, number in data["versions"].items())),
+        ]
+        sections = [Section("Subject and settings", [*filter(None, [subject.notes]), Facts(settings)])]
+        if rows := [_thermal_row(outcome) for outcome in self.checks if "temperature_gap" in outcome.numbers]:
+            header = "Check", "Sampler", "Exact nβ·E[f]", "Sampler's error", "λ", "Temperature gap", "Status"
+            caption = (
+                "A sampler is judged against the exact nβ·E[f]. The gap from that to λ is no fault of it."
+            )
+            sections.append(Section("Error and temperature gap", [Table(header, rows, caption)]))
+        for status in ("failed", "passed", "skipped"):
+            if entries := [_entry(outcome) for outcome in self.checks if outcome.status == status]:
+                sections.append(Section(status.capitalize(), entries))
+        page = Page(f"Conformance of {subject.title}", f"{self.summary}.", sections, self.counts)
+        return write_report(directory, page, data)
+
+
+def _entry(outcome: Outcome) -> Entry:
+    blocks: list[Facts | Table | Code] = [Facts([row for row in outcome.details if row[0] != "replay"])]
+    if outcome.table:
+        blocks.append(Table(outcome.table[0], outcome.table[1:]))
+    if outcome.replay:
+        blocks.append(Code(outcome.replay))
+    return Entry(outcome.name, outcome.status, outcome.message, blocks)
+
+
+def _thermal_row(outcome: Outcome) -> list[str | Badge]:
+    n: Any = outcome.numbers
+    return [
+        outcome.name.removeprefix("thermal/"),
+        f"{n['value']:.4f}",
+        f"{n['target']:.4f} ± {n['target_error']:.4f}",
+        f"{n['relative_error']:+.1%}",
+        f"{n['lambda']:.4f}",
+        f"{n['temperature_gap'] / n['lambda']:+.1%}",
+        Badge(outcome.status),
+    ]
+
+
+def outcomes(
+    subject: Subject, checks: Sequence[Check], seed: int, replay: Callable[[str], str]
+) -> Generator[Outcome, None, None]:
+    session = Session(subject, seed)
+    with closing(session.channel):
+        for check in checks:
+            yield session.run(check, replay(check.name))
+
+
+def conform(subject: Any, **options: Any) -> Run:
+    """Run the checks on a callable, a command or a `Subject`. Options are those of `Subject` and `Selection`.
+
+    ``assert conform(my_estimator)`` is a whole test.
+    """
+    subject, selection = configured(subject, **options)
+
+    def replay(name: str) -> str:
+        select = "" if name.startswith("baseline") else f"select=[{name!r}], "
+        cost = f"cost={selection.cost!r}, " if selection.cost else ""
+        return f"conform({subject.title}, ..., {select}{cost}seed={selection.seed})"
+
+    checks = chosen_checks(subject, selection)
+    return Run(subject, selection.seed, list(outcomes(subject, checks, selection.seed, replay)))
+
+
+def parametrize_with_checks(subject: Any, **options: Any) -> Any:
+    """Decorate a pytest function that takes `check` and calls it: each check becomes a test.
+
+    Options are as for `conform`. A relative `baseline` path starts at the test file's folder.
+    """
+    import pytest
+
+    declared, selection = configured(subject, **options)
+    return pytest.mark.rlct(subject=declared, selection=selection)
