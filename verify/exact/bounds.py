@@ -15,7 +15,7 @@ from verify.exact.search.opening import Hint, opening, readings
 from verify.exact.search.tree import Search
 from zeta.problem import Problem
 
-QUICK = 30_000
+QUICK = 60_000
 
 
 @dataclass(frozen=True)

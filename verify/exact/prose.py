@@ -79,9 +79,8 @@ def _witness(goal: Goal, witness: Sequence[str]) -> str:
 _SAYS: dict[str, Callable[..., str]] = {
     "cases": lambda g, polynomial: f"Either ${_named(g, polynomial)}$ is not 0 at the point, or it is.",
     "interior": lambda g, inequalities: (
-        "Inequalities "
-        f"${_listed(f'{_named(g, g.region[i])} > 0' for i in inequalities)}$ are dropped for a lower bound, and must "
-        "hold strictly at the point for an upper one."
+        f"Set aside ${_listed(f'{_named(g, g.region[i])} > 0' for i in inequalities)}$: "
+        "an upper bound must then come from a point where they hold."
     ),
     "coordinates": lambda g, changes: (
         "Take new coordinates, under the old names: "
@@ -118,6 +117,7 @@ _SAYS: dict[str, Callable[..., str]] = {
         f"The Newton polyhedron, along {_listed(_weights(g, w) for w in weights)}." + _witness(g, witness)
     ),
     "monomials": _shares,
+    "degree": lambda g: "Count the roots of $f$ along a general line (Weierstrass preparation).",
     "jacobian_rank": lambda g: "Generators with independent gradients are coordinates (the Jacobian rank).",
     "arrangement": lambda g, witness: (
         "Hyperplanes: the least ratio over their intersections, and its longest chain."
@@ -188,6 +188,7 @@ class Latex(Prose):
             "ρ": r"\rho ",
             "ε": r"\varepsilon ",
             "*": r"\ast ",
+            "κ": r"\kappa ",
         }
     )
 

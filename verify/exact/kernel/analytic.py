@@ -8,7 +8,7 @@ from operator import add, mul
 
 from flint import arb, fmpq
 
-from verify.exact.kernel.goal import REMAINDER, UNIT, VARIABLE
+from verify.exact.kernel.goal import CONSTANT, REMAINDER, UNIT, VARIABLE
 from verify.exact.kernel.polynomial import Poly, fraction, rational, require
 from zeta.expression import PI, Expr, call, fold, number, symbols, walk
 
@@ -91,6 +91,7 @@ class Expansion:
         special = sum(map(is_transcendental, walk(roots)))
         self.size = len(ranges) + 4 * special
         self.one = Poly.number(1, self.size)
+        self.radicals: dict[tuple[Fraction, int], Poly] = {}
         self._balls: dict[Expr, arb] = {}
         self._quotients: dict[Expr, Quotient] = {}
 
@@ -149,16 +150,28 @@ class Expansion:
                 require(bottom, "a denominator vanishes identically")
                 return top ** abs(int(node.value)), bottom ** abs(int(node.value))
         require(self.ball(node).is_finite(), f"{node} is not shown to be analytic on the region")
+        if self.real and node.op == "pow" and node.args[0].op == "number" and node.value.denominator <= 6:
+            return self._radical(node.args[0].value, node.value)
         expand = self._taylor if self.order else self._mean_value
         found = expand(node, *args[0]) if symbols([node]) else None
-        return found or (self._symbol(node, self.sign(node)), self.one)
+        return found or (self._symbol(self.sign(node)), self.one)
 
-    def _symbol(self, node: Expr, sign: int) -> Poly:
+    def _radical(self, base: Fraction, power: Fraction) -> Quotient:
+        """A root of a number is a constant with an equation, so that sums of such roots can cancel."""
+        if (base, power.denominator) not in self.radicals:
+            self.radicals[base, power.denominator] = self._new("κ", CONSTANT)
+        whole, part = divmod(power.numerator, power.denominator)
+        return self.radicals[base, power.denominator] ** part * base**whole, self.one
+
+    def _new(self, letter: str, kind: str) -> Poly:
+        require(len(self.names) < self.size, "the formula needs too many symbols")
+        self.names.append(f"{letter}{len(self.names) - len(self.ranges) + 1}")
+        self.kinds += kind
+        return Poly.variable(len(self.names) - 1, self.size)
+
+    def _symbol(self, sign: int) -> Poly:
         """Return a new unknown function, times its sign if that is known."""
-        require(len(self.names) < self.size, f"{node} needs too many symbols")
-        self.names.append(f"{'ε' if sign else 'ρ'}{len(self.names) - len(self.ranges) + 1}")
-        self.kinds += UNIT if sign else REMAINDER
-        return Poly.variable(len(self.names) - 1, self.size) * (sign or 1)
+        return self._new("ε", UNIT) * sign if sign else self._new("ρ", REMAINDER)
 
     def _mean_value(self, node: Expr, top: Poly, bottom: Poly) -> Quotient | None:
         """On a box, φ(u) − φ(0) is its first Taylor term times a positive function."""
@@ -167,7 +180,7 @@ class Expansion:
             return None
         series = _SERIES[node.op]
         k = 1 if series(1) else 2
-        return bottom**k * series(0) + top**k * self._symbol(node, 1) * series(k), bottom**k
+        return bottom**k * series(0) + top**k * self._symbol(1) * series(k), bottom**k
 
     def _taylor(self, node: Expr, top: Poly, bottom: Poly) -> Quotient | None:
         origin, order = dict.fromkeys(range(len(self.ranges)), 0), self.order or 0
@@ -190,7 +203,7 @@ class Expansion:
         # The powers of a long argument are dear, and those of a small one vanish to a high order anyway.
         smallest = min((sum(m.get(x, 0) for x in origin) for m in step.monomials), default=1)
         last = next(k for k in range(order // smallest + 1, order + 4) if series(k))
-        total = step**last * self._symbol(node, 0)
+        total = step**last * self._symbol(0)
         for k in range(last):
             total += step**k * bottom ** (last - k) * series(k)
         return _sum(_times((total, bottom**last), scale), shift)

@@ -17,7 +17,15 @@ _RULES: list[Callable[..., Outcome]] = [
     *(moves.cases, moves.interior, moves.coordinates, moves.generators, moves.straighten),
     *(moves.centre, moves.blow_up, moves.deepest, moves.rescale, moves.multiplicity),
     *(moves.disjoint_product, moves.disjoint_sum),
-    *(leaves.no_zero, leaves.flat, leaves.newton, leaves.monomials, leaves.jacobian_rank, leaves.arrangement),
+    *(
+        leaves.no_zero,
+        leaves.flat,
+        leaves.newton,
+        leaves.monomials,
+        leaves.degree,
+        leaves.jacobian_rank,
+        leaves.arrangement,
+    ),
 ]
 RULES = {rule.__name__: rule for rule in _RULES}
 TRIVIAL = {"lower": NOTHING, "upper": INFINITE}

@@ -10,7 +10,7 @@ from flint import fmpq_mat
 
 from verify.exact.kernel.goal import INFINITE, NOTHING, Goal, Pair
 from verify.exact.kernel.moves import Outcome, whole
-from verify.exact.kernel.polynomial import Monomial, rational, require, variables
+from verify.exact.kernel.polynomial import Monomial, Poly, rational, require, variables
 from verify.exact.kernel.systems import is_empty
 
 MAX_FLATS = 5_000
@@ -101,7 +101,7 @@ def monomials(goal: Goal, value: str, shares: Sequence[tuple[int, int, str]]) ->
     """
     spare, bound = masses(goal), number(value)
     require(all(f.weight >= 0 or f.variable in spare for f in goal.factors), "the prior is unbounded")
-    owed = [bound * max(factor.power, 0) for factor in goal.factors]
+    owed = [bound * factor.power * (factor.power > 0) for factor in goal.factors]
     first: dict[int, Monomial] = {}
     ties = []
     for factor, index, text in shares:
@@ -116,6 +116,19 @@ def monomials(goal: Goal, value: str, shares: Sequence[tuple[int, int, str]]) ->
     require(not any(owed) and all(left >= 0 for left in spare.values()), "the shares do not add up")
     ties += [{x: 1} for x, left in spare.items() if left]
     return _bounds(Pair(bound, -max(len(spare) - matrix(ties, goal.size).rank(), 1)))
+
+
+def degree(goal: Goal) -> Outcome:
+    """Along a general line the factors have at most so many roots near a point, and that bounds 1/λ."""
+    require(all(f.weight >= 0 and f.generators for f in goal.factors), "the prior is unbounded, or f is 0")
+
+    def roots(poly: Poly) -> int:
+        require(poly.variables <= goal.movable, "a coefficient may vanish")
+        return order(poly.monomials, [1] * goal.size) if poly.variables <= goal.local else poly.degree
+
+    counts = [f.power * min(roots(g) for g in f.generators) for f in goal.factors if f.power > 0]
+    require(any(counts), "f has no zero")
+    return _bounds(Pair(1 / sum(counts, Fraction(0))))
 
 
 def jacobian_rank(goal: Goal) -> Outcome:

@@ -202,9 +202,7 @@ def _parts(goal: Goal, blocks: Sequence[Sequence[int]], factors: Sequence[Factor
     tame = (
         f.power >= 0 and (f.weight >= 0 or (f.variable in goal.movable and f.weight > -1)) for f in factors
     )
-    require(
-        all(tame) and len({f.generators for f in factors}) == len(factors), "a part may have infinite mass"
-    )
+    require(all(tame), "a part may have infinite mass")
     sets = [frozenset(block) for block in blocks]
     supports = [variables(f.generators) for f in factors]
     every = supports + [poly.variables for poly in goal.region + goal.points.polys + goal.inside]

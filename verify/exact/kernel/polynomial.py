@@ -20,6 +20,7 @@ MAX_FACTOR_TERMS = 3_000
 
 Monomial: TypeAlias = dict[int, int]
 Operand: TypeAlias = "Poly | int | Fraction"
+_INDEX, _POWER = re.compile(r"x(\d+)"), re.compile(r"x(\d+)\^?(\d*)")
 _TERM = r"(\d+(/[1-9]\d*)?|x\d+(\^\d{1,5})?)(\*x\d+(\^\d{1,5})?)*"
 
 
@@ -77,13 +78,12 @@ class Poly:
 
     @cached_property
     def variables(self) -> frozenset[int]:
-        return frozenset(map(int, re.findall(r"x(\d+)", self.text)))
+        return frozenset(map(int, set(_INDEX.findall(self.text))))
 
     @cached_property
     def monomials(self) -> list[Monomial]:
         # FLINT's exponent vectors are dense, and far slower to read than its text.
-        terms = (re.findall(r"x(\d+)\^?(\d*)", term) for term in self.text.split(" ")[::2])
-        return [{int(x): int(power or 1) for x, power in term} for term in terms] if self else []
+        return [_monomial(term) for term in self.text.split(" ")[::2]] if self else []
 
     @cached_property
     def degrees(self) -> Monomial:
@@ -197,8 +197,13 @@ class Poly:
 
     def moved(self, size: int, places: Mapping[int, int] | None = None) -> Poly:
         """Carry the polynomial to a ring of another size, with its variables renumbered."""
-        text = re.sub(r"x(\d+)", lambda x: f"x{places[int(x[1])]}", self.text) if places else self.text
+        text = _INDEX.sub(lambda x: f"x{places[int(x[1])]}", self.text) if places else self.text
         return Poly(fmpq_mpoly(text, ring(size)))
+
+
+@lru_cache(maxsize=100_000)
+def _monomial(term: str) -> Monomial:
+    return {int(x): int(power or 1) for x, power in _POWER.findall(term)}
 
 
 def _raw(value: Operand) -> fmpq_mpoly | fmpq:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -75,6 +76,8 @@ class _Reader:
     def frame(self, *extra: Poly) -> Goal:
         """Return the region and its points, with no integrand yet."""
         expansion, spare = self.expansion, self.expansion.size - len(self.expansion.kinds)
+        equations = tuple(root**degree - base for (base, degree), root in expansion.radicals.items())
+        points = System(equations, (), tuple(expansion.radicals.values()), expansion.real)
         local = frozenset(range(len(expansion.ranges)) if expansion.order else ())
         goal = Goal(
             (*expansion.names, *"_" * spare),
@@ -82,7 +85,7 @@ class _Reader:
             (),
             (),
             local,
-            System(real=expansion.real),
+            points,
         )
         sides = [*self.sides, *extra]
         # g ≥ 0 and g > 0 differ if g is the zero function, so such a g must be kept out of the region.
@@ -199,9 +202,11 @@ class _Reader:
 
 def _is_nonzero(goal: Goal, poly: Poly) -> bool:
     """Say whether a polynomial is surely not the zero function, whatever its unknown functions are."""
-    if poly.variables.isdisjoint(goal.opaque) or goal.definite(poly):
-        return True
-    orders = [sum(m.get(x, 0) for x in goal.local) for m in poly.monomials]
-    return all(
-        goal.opaque.isdisjoint(m) for m, k in zip(poly.monomials, orders, strict=True) if k == min(orders)
-    )
+    shapes = [tuple((x, k) for x, k in m.items() if x in goal.movable) for m in poly.monomials]
+    orders = [sum(k for x, k in shape if x in goal.local) for shape in shapes]
+    # Only the terms of lowest order count if there are unknown functions, which may have any higher ones.
+    lowest = min(orders) if poly.variables & goal.opaque else math.inf
+    terms = [(m, shape) for m, shape, k in zip(poly.monomials, shapes, orders, strict=True) if k <= lowest]
+    counts = Counter(shape for _, shape in terms)
+    known = all(goal.opaque.isdisjoint(m) for m, _ in terms)
+    return bool(goal.definite(poly)) or (known and 1 in counts.values())

@@ -154,8 +154,13 @@ def _compact(goal: Goal) -> Goal:
         if all(any(not c.variables for c in poly.coefficients(x).values()) for poly in about):
             nonzero = tuple(poly for poly in nonzero if x not in poly.variables)
     goal = replace(goal, points=replace(goal.points, nonzero=nonzero))
-    places = {x: place for place, x in enumerate(sorted(needed | variables(nonzero)))}
-    if len(places) == goal.size:
+    roles: dict[int, list[tuple[int, int, int]]] = {x: [] for x in sorted(needed | variables(nonzero))}
+    for poly in goal.integrand + goal.points.polys:
+        for x, degree in poly.degrees.items():
+            roles[x].append((degree, poly.degree, len(poly)))
+    by_role = sorted(roles, key=lambda x: (x in goal.local, sorted(roles[x])))
+    places = {x: place for place, x in enumerate(by_role)}
+    if by_role == [*range(goal.size)]:
         return goal
 
     def move(poly: Poly) -> Poly:

@@ -43,35 +43,46 @@ class Shape:
     def _conditioned(self) -> frozenset[int]:
         return variables(self.goal.points.polys + self.goal.region)
 
-    def _solvable(self, poly: Poly) -> list[int]:
-        """List the variables that a polynomial can replace, the best first."""
+    def _solvable(self, poly: Poly) -> list[tuple[tuple[int, ...], int]]:
+        """Rank the variables that a polynomial can replace, the best first."""
         goal, ranked = self.goal, []
         for x in sorted(poly.variables & goal.movable - self.held):
             allowed = not poly.variables & goal.opaque or (x in goal.local and not goal.on(poly))
             if poly.degrees[x] == 1 and allowed and goal.is_unit(slope := poly.derivative(x)):
                 degree = self.degrees.get(x, 0)
-                ranked.append((degree > 1, len(slope), slope.degree, x in self._conditioned, degree, -x))
-        return [-rank[-1] for rank in sorted(ranked)]
+                ranked.append(((degree > 1, len(slope), slope.degree, x in self._conditioned, degree), x))
+        return sorted(ranked, key=lambda each: (each[0], -each[1]))
 
-    def solve(self, polys: Sequence[Poly]) -> Step | None:
-        """Make coordinates of as many of the polynomials as do not disturb each other."""
-        chosen: dict[int, Poly] = {}
+    def solve(self, polys: Sequence[Poly], *, plain: bool = False) -> Step | None:
+        """Make coordinates of as many polynomials as share a slope, as in one step of Gauss's method.
+
+        A `plain` change brings no denominator.
+        """
+        batches: dict[Poly, dict[int, Poly]] = {}
         for poly in polys:
             self.budget.spend(1 + len(poly.variables) // 4)
-            if poly.variables.isdisjoint(chosen):
-                taken = variables(chosen.values())
-                best = self._solvable(poly)[:1]
-                chosen |= {x: poly for x in best if x not in taken}
-        return Step("coordinates", {"changes": [[x, p.text] for x, p in chosen.items()]}) if chosen else None
+            ranked = self._solvable(poly)
+            for _, x in (each for each in ranked if each[0] == ranked[0][0]):
+                batch = batches.setdefault(poly.derivative(x).monic, {})
+                if poly.variables.isdisjoint(batch) and x not in variables(batch.values()):
+                    batch[x] = poly
+        slopes = [slope for slope in batches if not (plain and slope.variables)]
+        if not slopes:
+            return None
+        chosen = batches[min(slopes, key=lambda slope: (bool(slope.variables), -len(batches[slope])))]
+        return Step("coordinates", {"changes": [[x, poly.text] for x, poly in chosen.items()]})
 
-    def eliminate(self) -> Step | None:
-        return self.solve(self.targets)
-
-    def simplify(self) -> Step | None:
-        return self._shorter_coordinates() or self._shorter_generators()
+    def untangle(self) -> Step | None:
+        # Denominators swell long polynomials, so those are first shortened as far as they can be.
+        long = len(self.targets) > 8 and variables(self.targets) <= self.goal.local
+        step = (
+            self.solve(self.targets, plain=long) or self._shorter_coordinates() or self._shorter_generators()
+        )
+        return step or (self.solve(self.targets) if long else None)
 
     def _candidates(self) -> Iterator[Poly]:
         """Yield polynomials that the targets may be functions of."""
+        yield from (poly for poly in self.pieces if len(poly) < 30)
         for poly in self.targets:
             for x, degree in poly.degrees.items():
                 if x in self.goal.movable:
@@ -97,7 +108,7 @@ class Shape:
                 continue
             seen.add(poly)
             # A polynomial in one free variable only renames the points.
-            for x in self._solvable(poly)[:2] if len(poly.variables) > 1 else ():
+            for _, x in self._solvable(poly)[:2] if len(poly.variables) > 1 else ():
                 slope = poly.derivative(x)
                 self.budget.spend(sum(len(g) for g in current if x in g.variables) * len(poly) // 8)
                 try:

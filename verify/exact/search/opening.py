@@ -70,6 +70,7 @@ def opening(goal: Goal, hints: Sequence[Hint]) -> Iterator[Step]:
     """Yield cheap lower bounds, to stand if the search does not finish, and the suggested blow-ups."""
     if not goal.void and goal.size <= 30:
         yield from multiplicity(goal)
+    yield Step("degree")
     yield Step("jacobian_rank")
     for hint in hints:
         rates = [max(hint.exponents.get(name, 0), 0) * (x in goal.local) for x, name in enumerate(goal.names)]

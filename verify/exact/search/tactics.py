@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from verify.exact.kernel.goal import Goal
-from verify.exact.kernel.polynomial import Poly, UnprovedError, determinant, ordered, variables
+from verify.exact.kernel.polynomial import Monomial, Poly, UnprovedError, determinant, ordered, variables
 from verify.exact.search.budget import Budget
 from verify.exact.search.coordinates import Shape
 from verify.exact.search.estimates import Step, estimates, local_terms, multiplicity
@@ -38,7 +38,7 @@ class Tactics:
         elif loose := [i for i, g in enumerate(goal.region) if len(g) > 1 and goal.on(g)]:
             yield Step("interior", {"inequalities": loose})
             yield Step("cases", {"polynomial": self.likeliest_wall(loose).text}, detour=3)
-        elif step := self.shape.eliminate() or self.symmetry() or self.shape.simplify():
+        elif step := self.shape.untangle() or self.symmetry():
             yield step
         else:
             yield from estimates(goal, self.budget)
@@ -180,7 +180,7 @@ class Tactics:
                 yield Step("centre", {"moved": moved})
         else:
             for i, weights in enumerate(dict.fromkeys(self.centres())):
-                yield Step("blow_up", {"weights": list(weights)}, detour=4 * bool(i))
+                yield Step("blow_up", {"weights": list(weights)}, detour=7 * bool(i))
 
     def smooth_step(self) -> Step | None:
         for poly in self.shape.targets:
@@ -210,16 +210,25 @@ class Tactics:
             # Blowing up the variables of high degree leaves the generators linear in the others.
             support = sorted({x for term in terms for x in term}, key=lambda x: (shape.degrees[x], x))
             if all(power == 1 for term in terms for power in term.values()):
-                centre = set(support)
-                for x in support:
-                    if all(len(centre.intersection(term)) > 1 for term in terms if x in term):
-                        centre.remove(x)
-                yield tuple(int(x in centre) for x in range(goal.size))
+                backwards = sorted(support, key=lambda x: (shape.degrees[x], -x))
+                centres = [_transversal(terms, order) for order in (support, backwards)]
+                # The more homogeneous the generators are in a centre, the more of them its divisor takes.
+                for centre in sorted(centres, key=lambda c: sum(len(c.intersection(term)) for term in terms)):
+                    yield tuple(int(x in centre) for x in range(goal.size))
             else:
                 masses = {x: 1 - Fraction(place, 100 * len(support)) for place, x in enumerate(support)}
                 with suppress(UnprovedError):
                     yield tuple(Diagonal([(Fraction(1), terms)], masses, goal.size, self.budget).weights[0])
             yield tuple(int(x in support) for x in range(goal.size))
+
+
+def _transversal(terms: list[Monomial], order: list[int]) -> set[int]:
+    """Return a minimal set of variables that meets every term, leaving out the earliest that it can."""
+    kept = set(order)
+    for x in order:
+        if all(len(kept.intersection(term)) > 1 for term in terms if x in term):
+            kept.remove(x)
+    return kept
 
 
 def _cases(poly: Poly) -> Step:
