@@ -156,14 +156,17 @@ def _sort_keys(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
         raise InputError(f"{max(names, key=names.count)} is given twice")
     params = read_params(record)
     if "family" in record:
-        names = list(find_family(record["family"]).parameters)
-        beside = read_params({"params": {key: record.pop(key) for key in list(record) if key in names}})
+        parameters = find_family(record["family"]).parameters
+        for name, parameter in parameters.items():
+            other = name.swapcase()
+            if other in record and other not in parameters and name not in record and name not in params:
+                if name.isupper() and not parameter.required:  # A column n may be a sample size.
+                    raise InputError(f"unknown key {other!r}: did you mean the parameter {name!r}?")
+                record = {name if key == other else key: value for key, value in record.items()}
+        beside = read_params({"params": {key: record.pop(key) for key in list(record) if key in parameters}})
         if twice := beside.keys() & params.keys():
             raise InputError(f"{min(twice)} is given twice, in params and beside it")
         params |= beside
-        for name in names:
-            if name not in params and (slip := name.swapcase()) in record:
-                raise InputError(f"unknown key {slip!r}: did you mean the parameter {name!r}?")
     _check_keys(tuple(record))
     if "lambda" not in record:
         raise InputError("lambda is missing")

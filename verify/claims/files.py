@@ -154,6 +154,9 @@ def _json(text: str, heading: dict[str, str]) -> Iterator[Row]:
 
 
 def _json_lines(text: str, heading: dict[str, str]) -> Iterator[Row]:
+    if re.match(r"\s*\[\s*\{", text):
+        yield from _json(text, heading)
+        return
     for number, line in enumerate(text.split("\n"), 1):
         try:
             if line.strip():

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from verify.claims import spelling
@@ -177,8 +178,10 @@ def _joined(value: Any, separator: str = ", ") -> str:
 
 
 def _whole(value: Any) -> Any:
-    if isinstance(value, str) and (digits := re.fullmatch(r"\s*([-+]?[0-9]{1,18})(\.0+)?\s*", value)):
-        return int(digits[1])
+    if isinstance(value, str) and re.fullmatch(
+        r"\s*[-+]?[0-9]{1,18}(\.[0-9]{0,18})?([eE][-+]?[0-9]{1,2})?\s*", value
+    ):
+        return int(number) if (number := Fraction(value)).denominator == 1 else value
     return [_whole(item) for item in value] if isinstance(value, list) else value
 
 

@@ -21,11 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_sampling(parser)
     options.add_plot(parser)
     options.add_json(parser)
+    parser.add_argument("--verbose", action="store_true", help="show the certificate and the diagnostics")
 
 
 def run(args: argparse.Namespace) -> int:
     from verify.judge import check
     from verify.judge.judgement import EXIT_CODES, FORMAT_VERSION
+    from verify.judge.wording import diagnostics_text
 
     settings = options.evidence(args)
     settings["numeric"] |= args.plot is not None  # The plot is of a run.
@@ -38,8 +40,12 @@ def run(args: argparse.Namespace) -> int:
     else:
         output.print_status(result.verdict, result.headline)
         basis = result.basis if result.verdict != "inconclusive" else None
-        steps = result.proof["text"] if result.proof and basis == "proof" else ""
+        steps = "shown by --verbose" if basis == "proof" else ""
+        if args.verbose and result.proof:
+            steps = result.proof["text"]
+        details = map(diagnostics_text, result.estimates if args.verbose else ())
         evidence = [*result.statement(), *result.witnesses(), ("certificate", steps)]
+        evidence += [("diagnostics", text) for text in details]
         output.print_facts([*result.remarks(), ("basis", basis or ""), *evidence])
     if result.disagreement:
         output.warn(f"DISAGREEMENT: {result.disagreement}")

@@ -41,7 +41,8 @@ class Finding:
         if not bounds or not (bounds["lower"] or bounds["upper"]):
             return None
         high = Fraction(bounds["upper"]) if bounds["upper"] else math.inf
-        return cls(PROOF, Fraction(bounds["lower"] or 0), high, (bounds["theta"],) * bool(bounds["theta"]))
+        least, greatest = bounds["theta_range"] or (1, 0)
+        return cls(PROOF, Fraction(bounds["lower"] or 0), high, tuple(range(least, greatest + 1)))
 
     @classmethod
     def of_run(cls, run: Estimate | None, risk: float = 0.01) -> Finding | None:
@@ -71,6 +72,8 @@ class Finding:
 
     def __str__(self) -> str:
         order = ", θ = " + " or ".join(map(str, self.thetas)) if self.thetas else ""
+        if len(self.thetas) > 3:
+            order = f", θ from {min(self.thetas)} to {max(self.thetas)}"
         if self.basis == NUMERIC:
             return f"λ = {plus_minus(float(self.low), float(self.high))}{order}"
         if self.pins:

@@ -95,6 +95,10 @@ def _from_the_model(claim: Claim, findings: list[Finding]) -> Iterator[str]:
             yield "this is the family's global value; the local value at this point is another"
     if family and not subject.record and claim.relation == "=":
         yield from _shifts(claim)
+    numeric = [key for key, value in claim.extra.items() if str(value).isdigit()]
+    for name, parameter in family.parameters.items() if family and numeric else ():
+        if name not in subject.params and isinstance(parameter.default, int):
+            yield f"{name} was taken as {parameter.default}: rename {' or '.join(numeric)} if it means {name}"
 
 
 def _from_other_problems(

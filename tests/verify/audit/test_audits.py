@@ -1,0 +1,120 @@
+import json
+
+import pytest
+
+from verify.families import FAMILIES
+
+TRUE = {"name": "true", "family": "regular", "d": 2, "lambda": 1}
+FALSE = TRUE | {"name": "false", "lambda": 2}
+OPEN = {"name": "open", "f": "x*y", "lambda": 1, "theta": 2}
+BAD = {"name": "bad", "f": "x^^2", "lambda": 1}
+
+
+@pytest.mark.parametrize(
+    ("rows", "code"),
+    [([TRUE], 0), ([OPEN, TRUE], 3), ([OPEN, FALSE, TRUE], 1), ([FALSE, BAD, OPEN, TRUE], 2)],
+)
+def test_the_worst_row_sets_the_exit_code_and_the_order_is_kept(rlct, engine, write, rows, code):
+    engine.says(1.0, theta=None)
+    done = rlct("audit", write("a.jsonl", rows), "--numeric-only", "--no-probes", "--jobs", "1", "--json")
+    assert done.code == code
+    assert [claim["name"] for claim in done.json["claims"]] == [row["name"] for row in rows if row is not BAD]
+    assert ("a.jsonl, line 2: bad: f: unexpected '^'" in done.err) == (BAD in rows)
+
+
+def test_a_missing_file_costs_neither_another_file_nor_an_old_report(rlct, write, tmp_path):
+    done = rlct("audit", "absent.toml", write("a.jsonl", [TRUE]), "--report", "out")
+    assert (done.code, done.out[:10]) == (2, "CONSISTENT")
+    before = (tmp_path / "out/report.json").read_bytes()
+    assert rlct("audit", "absent.toml", "--report", "out").code == 2
+    assert (tmp_path / "out/report.json").read_bytes() == before
+
+
+def test_a_fault_on_one_row_costs_no_other(rlct, write, monkeypatch):
+    monkeypatch.setattr("verify.exact.prove", lambda *args, **options: 1 / 0)
+    claims = rlct("audit", write("a.jsonl", [OPEN, TRUE]), "--json").json["claims"]
+    assert [claim["verdict"] for claim in claims] == ["inconclusive", "consistent"]
+    assert "ZeroDivisionError" in claims[0]["reason"]
+
+
+def test_the_risk_is_shared_among_the_claims(rlct, engine, write):
+    engine.says(1.008, theta=2)
+    for count, verdict, option in ((1, "refuted", "--seed 0 --numeric-only"), (300, "inconclusive", "3e-06")):
+        done = rlct("audit", write("a.jsonl", [OPEN] * count), "--numeric-only", "--no-probes", "--json")
+        assert done.json["claims"][0]["verdict"] == verdict
+        assert option in done.json["claims"][0]["replay"]
+
+
+def test_an_edit_recomputes_only_what_changed(rlct, engine, write, tmp_path):
+    def runs(rows, *options):
+        engine.seeds.clear()
+        rlct("audit", write("a.jsonl", rows), "--numeric-only", "--no-probes", "--jobs", "1", *options)
+        return len(engine.seeds)
+
+    engine.says(1.0, theta=2)
+    rows = [OPEN | {"f": f"{scale}*x*y"} for scale in (1, 2, 3)]
+    assert [runs(rows), runs(rows)] == [3, 0]
+    assert runs([TRUE | {"family": None, "f": "x"}, *rows[::-1]]) == 1
+    assert runs([rows[0] | {"name": "renamed", "lambda": "1.0"}]) == 0
+    assert runs([rows[0] | {"lambda": 2}]) == 1
+    assert [runs(rows, "--seed", "1"), runs(rows, "--tolerance", "0.1"), runs(rows, "--no-cache")] == [
+        3,
+        3,
+        3,
+    ]
+    for damaged in (tmp_path / ".rlct-cache").glob("*.json"):
+        damaged.write_text("{")
+    assert runs(rows) == 3
+
+
+def test_ctrl_c_keeps_what_is_done_and_the_next_run_resumes(rlct, engine, write):
+    engine.says(1.0, theta=2).says(1.0, status="unresolved", reason="interrupted", interrupted=True).says(
+        1.0, 2
+    )
+    words = (
+        "audit",
+        write("a.jsonl", [OPEN | {"f": f"{k}*x*y"} for k in (1, 2, 3)]),
+        "--numeric-only",
+        "--jobs",
+        1,
+    )
+    stopped, resumed = rlct(*words, "--json"), rlct(*words, "--json")
+    assert (stopped.code, stopped.json["counts"]["consistent"], "resume" in stopped.err) == (3, 1, True)
+    assert (resumed.code, resumed.json["reused"], len(engine.seeds)) == (0, 1, 4)
+
+
+def test_a_table_shifted_by_one_row_is_named_as_such(rlct, write):
+    rows = [f"rrr,5,4,{H},{FAMILIES['rrr'].answer(M=5, N=4, H=H + 1).value}" for H in range(1, 7)]
+    claims = rlct("audit", write("a.csv", "\n".join(["family,M,N,H,lambda", *rows])), "--json").json["claims"]
+    for claim in claims:
+        (hint,) = (hint for hint in claim["hints"] if "shifted" in hint)
+        assert "H+1" in hint
+        assert "6 of the table's 6" in hint
+
+
+def test_replay_finds_no_difference_until_the_engine_changes(rlct, engine, write):
+    engine.says(1.0, theta=2)
+    rlct("audit", write("a.jsonl", [OPEN, BAD]), "--numeric", "--report", "out", "--seed", "4", "--jobs", "1")
+    same = rlct("replay", "out", "--jobs", "1")
+    assert (same.code, same.out, engine.seeds) == (0, "replayed 1 claims: no difference\n", [4, 4])
+    engine.says(1.001, theta=2)
+    moved = rlct("replay", "out/report.json", "--json", "--jobs", "1")
+    assert (moved.code, [change["what"] for change in moved.json["differences"]]) == (1, ["run 1"])
+
+
+def test_replay_notices_an_edited_verdict(rlct, write, tmp_path):
+    rlct("audit", write("a.jsonl", [TRUE, FALSE]), "--report", "out")
+    stored = json.loads((tmp_path / "out/report.json").read_text())
+    stored["claims"][1]["verdict"] = "consistent"
+    done = rlct("replay", write("edited.json", json.dumps(stored)), "--json")
+    assert done.json["differences"] == [
+        {"name": "false", "what": "verdict", "stored": "consistent", "now": "refuted"}
+    ]
+
+
+@pytest.mark.parametrize(
+    "content", ["", "[]", '{"format_version": 99}', '{"format_version": 1, "claims": [{}]}']
+)
+def test_replay_refuses_what_is_no_report(rlct, write, content):
+    done = rlct("replay", write("report.json", content))
+    assert (done.code, "is not an audit's report.json" in done.err) == (2, True)

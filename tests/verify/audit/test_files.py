@@ -1,0 +1,152 @@
+import json
+
+import pytest
+
+from verify import catalogue
+from verify.claims.claim import Unreadable
+from verify.claims.files import read_file
+
+HEADER = "name,family,M,N,H,r,lambda,theta"
+ROWS = "one,rrr,3,3,2,1,7/2,2", "two,rrr,2,2,2,0,1.50,"
+CSV = "\n".join([HEADER, *ROWS, ""])
+ONE = {
+    "name": "one",
+    "family": "rrr",
+    "params": {"M": 3, "N": 3, "H": 2, "r": 1},
+    "lambda": "7/2",
+    "theta": 2,
+}
+TWO = '{"name": "two", "family": "rrr", "M": 2.0, "N": 2, "H": 2, "r": 0, "lambda": 1.50, "theta": NaN}'
+TOML = """family = "rrr"
+
+[[claims]]
+name = "one"
+params = { M = 3, N = 3, H = 2, r = 1 }
+lambda = "7/2"
+theta = 2
+
+[[claims]]
+name = "two"
+lambda = 1.50
+[claims.params]
+M = 2
+N = 2
+H = 2
+r = 0
+"""
+
+
+def summary(path):
+    return [
+        str(row) if isinstance(row, Unreadable) else f"{row.name}: {row.subject.label()}: {row}"
+        for row in read_file(path).rows
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("plain.csv", CSV),
+        ("windows.CSV", "\ufeff" + CSV.replace("\n", "\r\n")),
+        ("european.csv", "sep=;\n" + CSV.replace(",", ";").replace("1.50", "1,50")),
+        ("tabs.tsv", CSV.replace(",", "\t")),
+        ("titled.csv", "Table 2,,,\n\n# from R\n" + CSV.replace(",", ", ") + ",,,,,,,\n"),
+        ("upper.csv", CSV.replace(HEADER, HEADER.upper())),
+        ("lower.csv", CSV.replace(HEADER, HEADER.lower().replace("lambda", "λ"))),
+        ("r.csv", f'"",{HEADER}\n"1",{ROWS[0]}\n"2",{ROWS[1].replace("2,2,2", "2e+00,2,2")}NA\n'),
+        ("joined.csv", "\n".join([HEADER, ROWS[0].replace("7/2", "'7/2"), HEADER, ROWS[1]])),
+        ("lines.jsonl", f"{json.dumps(ONE)}\n\n{TWO}"),
+        ("list.json", f"[{json.dumps(ONE, indent=1)},\n{TWO}]"),
+        ("list.jsonl", f"[{json.dumps(ONE, indent=1)},\n{TWO}]"),
+        ("table.json", f'{{"title": "T", "claims": [{json.dumps(ONE)}, {TWO}]}}'),
+        ("claims.toml", TOML),
+        ("claim.toml", TOML.replace("[[claims]]", "[[claim]]", 1)),
+    ],
+)
+def test_every_format_gives_the_same_claims(write, name, content):
+    assert summary(write(name, content)) == [
+        "one: rrr M=3 N=3 H=2 r=1: λ = 7/2, θ = 2",
+        "two: rrr M=2 N=2 H=2 r=0: λ = 1.50",
+    ]
+
+
+GOOD = '{"f": "x", "lambda": 1}'
+TABLE = '[[claims]]\nf = "x"\nlambda = 1\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line", "cause"),
+    [
+        ("a.csv", "f,lambda\nx,1\nx,0,667\nx,1", 3, "3 cells"),
+        ("a.csv", "f,lambda,theta\nx,1,1\nx,1\nx,1,1", 3, "2 cells"),
+        ("a.csv", 'f,lambda\nx,1\n"x,1\n"x",1', 3, "quotation mark"),
+        ("a.csv", 'f,lambda\n"x\n",1\nx,NA\nx,1', 4, "lambda is missing"),
+        ("a.csv", 'f,lambda\nx,1\nx,"1,250"\nx,1', 3, "write 1.250 or 1250"),
+        ("a.csv", "f,lambda,theta\nx,1,1\nx,1,1.5\nx,1,1", 3, "whole number"),
+        ("a.csv", "f,lambda,relation\nx,1,\nx,1,<\nx,1,≤", 3, "relation must be"),
+        ("a.jsonl", f'{GOOD}\n{{"f": "x",\n{GOOD}', 2, "not one JSON record"),
+        ("a.jsonl", f"{GOOD}\n{'[' * 100_000}\n{GOOD}", 2, "not one JSON record"),
+        ("a.jsonl", f'{GOOD}\n{{"f": "x", "lambda": 1, "lambda": 2}}\n{GOOD}', 2, "lambda is given twice"),
+        ("a.jsonl", f"{GOOD}\n7\n{GOOD}", 2, "expected a record"),
+        (
+            "a.json",
+            f'[{GOOD},\n{{"f": "{{", "at": {{}},\n"lambda": 1, "thetta": 1}},{GOOD}]',
+            2,
+            "mean 'theta'",
+        ),
+        ("a.toml", TABLE + '[[claims]]\nf = "x"\nlambda = 2/3\n' + TABLE, 4, "at line 6"),
+        ("a.toml", TABLE + '[[claims]]\nfamily = "rr"\nlambda = 1\n' + TABLE, 4, "no family"),
+        (
+            "a.toml",
+            TABLE + '[[claims]]\nfamily = "regular"\nd = "1..999999"\nlambda = 1\n' + TABLE,
+            4,
+            "limit",
+        ),
+    ],
+)
+def test_a_bad_row_is_named_by_line_and_costs_no_other(write, name, content, line, cause):
+    first, bad, last = read_file(write(name, content)).rows
+    assert first.value.text == last.value.text == "1"
+    assert bad.place.endswith(f"{name}, line {line}")
+    assert cause in bad.message
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "f,value\nx,1", "column named lambda"),
+        ("a.csv", "f,lambda,Lambda\nx,1,2", "two columns"),
+        ("a.csv", "f,lambda,source\nx,1,Bühlmann".encode("cp1252"), "line 2 is not UTF-8"),
+        ("a.csv", "f,lambda\n", "no claim"),
+        ("a.json", "", "no claim"),
+        ("a.json", f"{GOOD}\n{GOOD}", ".jsonl"),
+        ("a.json", "[" * 100_000, "nested too deeply"),
+        ("a.toml", "f = x", "not valid TOML"),
+        ("a.xlsx", b"PK", "must end in"),
+    ],
+)
+def test_an_unusable_file_gets_one_message(write, name, content, cause):
+    (message,) = summary(write(name, content))
+    assert name in message
+    assert cause in message
+
+
+def test_another_encoding_can_be_named(write):
+    (claim,) = read_file(write("a.csv", "f,lambda,source\nx,1,Bühlmann".encode("utf-16")), "utf-16").rows
+    assert claim.source == "Bühlmann"
+
+
+@pytest.mark.parametrize("content", ["f;lambda\nx;1,167", 'f,lambda\nx,"1,167"\nx,"0,5"'])
+def test_the_rest_of_a_table_shows_that_a_comma_is_decimal(write, content):
+    assert read_file(write("a.csv", content)).rows[0].value.text == "1.167"
+
+
+def test_a_cell_holds_a_region_as_the_command_line_does(write):
+    (claim,) = read_file(write("a.csv", 'ideal,box,where,lambda\n"x, y","x=0:1, y=-1/2:1",x <= y,<= 1')).rows
+    assert claim.relation == "<="
+    assert claim.subject.problem().to_dict()["box"] == {"x": ["0", "1"], "y": ["-1/2", "1"]}
+
+
+def test_the_catalogue_loads_as_the_problems_that_it_holds():
+    claims = read_file(catalogue.PATH).rows
+    assert [claim.subject.problem() for claim in claims] == [entry.problem for entry in catalogue.entries()]

@@ -1,0 +1,217 @@
+"""The rules of judgement, with a scripted engine."""
+
+import shlex
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy
+
+import verify
+import zeta
+from verify.judge import Judgement
+
+RRR = {"family": "rrr", "params": {"M": 3, "N": 3, "H": 2, "r": 1}}  # (7/2, 2)
+UNRESOLVED = {"status": "unresolved", "reason": "the chains mix poorly"}
+
+
+def numerically(value, **options):
+    return verify.check("x*y", value, numeric_only=True, probes=False, **options)
+
+
+def test_cheap_evidence_spares_the_engine(engine):
+    results = verify.check(RRR, "7/2", theta=2), verify.check("x^2*y^2", Fraction(1, 2), theta=2)
+    assert [(r.verdict, r.basis) for r in results] == [("consistent", "closed form"), ("proved", "proof")]
+    assert results[1].proof["certificate"]
+    assert not engine.seeds
+
+
+def test_a_closed_form_does_not_speak_for_another_prior(engine):
+    result = verify.check({"family": "regular", "d": 1, "prior": "w1^2"}, "3/2")
+    assert (result.verdict, result.closed_form) == ("proved", None)
+
+
+def test_a_closed_form_follows_the_point():
+    member = {"family": "vandermonde", "params": "M=1 N=1 H=2 Q=2 r=1"}
+    local = verify.check(member | {"at": "a11=1,b11=1"}, "5/4")
+    assert (local.verdict, local.closed_form["lambda"]) == ("refuted", "3/2")
+    assert any("global value" in hint for hint in local.hints)
+
+
+def test_agreement_needs_one_run_and_names_what_it_leaves_open(engine):
+    engine.says(0.667, half=0.01)
+    result = numerically("2/3", theta=1)
+    assert (result.verdict, result.basis, engine.seeds) == ("consistent", "numeric", [0])
+    assert len(result.not_excluded) == 4
+    assert all(0 < abs(Fraction(text) - Fraction(2, 3)) < 0.014 for text in result.not_excluded)
+
+
+def test_a_refutation_is_confirmed_under_another_seed(engine):
+    engine.says(1.0)
+    assert numerically("2/3", rng=5).verdict == "refuted"
+    assert engine.seeds[0] == 5
+    assert len(set(engine.seeds)) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict", "cause"),
+    [
+        ({"value": 1.0}, {"value": 0.5}, "inconclusive", "two runs disagree"),
+        ({"value": 1.0}, {"value": 0.8}, "inconclusive", "two runs disagree"),
+        ({"value": 1.0}, {"value": 1.0, **UNRESOLVED}, "inconclusive", "mix poorly"),
+        ({"value": 1.0}, {"value": 1.0, "interrupted": True, **UNRESOLVED}, "inconclusive", "interrupted"),
+        ({"value": 0.5, **UNRESOLVED}, {"value": 0.5}, "inconclusive", "mix poorly"),
+        ({"value": 0.5055}, {"value": 0.5}, "consistent", "0.5000"),
+        ({"value": 0.5055}, {"value": 0.5055}, "inconclusive", "--tolerance"),
+        ({"value": 0.5, "theta": None}, {"value": 0.5}, "inconclusive", "not singled out"),
+        ({"value": 0.5, "theta": 2}, {"value": 0.5}, "inconclusive", "two runs disagree"),
+        ({"value": 0.5, "theta": 2}, {"value": 0.5, "theta": None}, "inconclusive", "θ"),
+        ({"value": 0.5, "theta": 2}, {"value": 0.5, "theta": 2}, "refuted", "θ = 2"),
+    ],
+)
+def test_two_runs_decide_only_together(engine, first, second, verdict, cause):
+    engine.says(**first).says(**second)
+    result = numerically("1/2", theta=1)
+    assert result.verdict == verdict
+    assert cause in result.reason
+
+
+def test_a_smaller_risk_asks_for_more_evidence(engine):
+    engine.says(0.508)
+    assert [numerically("1/2", risk=risk).verdict for risk in (1e-3, 1e-7)] == ["refuted", "inconclusive"]
+    assert [len(numerically("0.51", theta=2, risk=risk).estimates) for risk in (1e-3, 1e-7)] == [2, 4]
+
+
+def test_gaussian_runs_seldom_fail_a_true_claim_and_catch_a_false_one(engine):
+    """A true claim is inconclusive with probability 0.0011, so 8 of 500 has a chance under 1e-6."""
+    verdicts = {"1/2": [], "0.52*1": []}
+    for errors in np.random.default_rng(0).normal(0, 0.005 / 2.576, (500, 2)):
+        for claim, found in verdicts.items():
+            engine.answers, engine.seeds = [], []
+            engine.says(0.5 + errors[0]).says(0.5 + errors[1])
+            found.append(numerically(claim).verdict)
+    assert "refuted" not in verdicts["1/2"]
+    assert verdicts["1/2"].count("inconclusive") < 8
+    assert verdicts["0.52*1"].count("refuted") > 492
+
+
+@pytest.mark.parametrize("numeric_only", [False, True])
+@pytest.mark.parametrize(
+    ("relation", "value", "passed", "tightness"),
+    [
+        ("<=", "7/2", True, "tight"),
+        ("<=", "4", True, "slack"),
+        ("<=", "3", False, "violated"),
+        (">=", "3.50", True, "tight"),
+        (">=", "3", True, "slack"),
+        (">=", "4", False, "violated"),
+    ],
+)
+def test_bounds(engine, numeric_only, relation, value, passed, tightness):
+    engine.says(3.501, theta=2)
+    result = verify.check(RRR, value, relation=relation, numeric_only=numeric_only, probes=False)
+    assert (result.passed, result.tightness) == (passed, tightness)
+
+
+def test_the_order_in_a_bound_matters_only_at_a_tie():
+    claims = [("<=", "7/2", 2), ("<=", "7/2", 3), ("<=", "4", 3), (">=", "7/2", 3), (">=", "7/2", 1)]
+    passed = [verify.check(RRR, value, relation=sign, theta=theta).passed for sign, value, theta in claims]
+    assert passed == [True, False, True, True, False]
+
+
+def test_the_engine_supplies_the_order_that_a_closed_form_lacks(engine, monkeypatch):
+    monkeypatch.setattr("verify.judge.dossier.Dossier.proof", lambda self: None)
+    engine.says(1.75, theta=2)
+    result = verify.check({"family": "vandermonde", "params": "M=2 N=2 H=2 Q=1"}, "7/4", theta=2)
+    assert result.closed_form["theta"] is None
+    assert (result.verdict, result.basis) == ("consistent", "numeric")
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"), [("7/2", "inconclusive"), ("3", "inconclusive"), ("5", "refuted")]
+)
+def test_a_disagreement_is_never_resolved_silently(engine, rlct, claim, verdict):
+    engine.says(3.0, theta=2)
+    done = rlct(
+        "check", "--family", "rrr", "M=3", "N=3", "H=2", "r=1", "--lambda", claim, "--numeric", "--json"
+    )
+    assert done.json["verdict"] == verdict
+    assert "7/2" in done.json["disagreement"]
+    assert "DISAGREEMENT" in done.err
+    assert done.code != 0
+
+
+@pytest.mark.parametrize(
+    ("runs", "note"), [([{"value": 3.5, **UNRESOLVED}], "mix"), ([{"value": 3.0}, {"value": 3.5}], "at odds")]
+)
+def test_a_witness_that_does_not_confirm_is_noted(engine, runs, note):
+    for run in runs:
+        engine.says(theta=2, **run)
+    result = verify.check(RRR, "7/2", numeric=True)
+    assert (result.verdict, result.basis, result.disagreement) == ("consistent", "closed form", None)
+    assert note in " ".join(result.notes)
+
+
+def test_the_engine_alone_hears_no_other_witness(engine):
+    engine.says(3.0)
+    result = verify.check(RRR, "3", numeric_only=True)
+    assert (result.verdict, result.closed_form, result.proof) == ("consistent", None, None)
+
+
+def test_a_member_too_large_to_write_out_still_has_its_closed_form():
+    result = verify.check({"family": "rrr", "params": "M=900 N=900 H=900 r=900"}, "MN/2", numeric=True)
+    assert result.passed
+    assert "limit" in result.notes[0]
+
+
+def test_sympy_expressions_and_callables_are_problems_too(engine):
+    engine.says(0.5)
+    assert verify.check(sympy.Symbol("x") ** 2, 0.5).verdict == "proved"
+    result = verify.check(zeta.Problem(lambda w: w[:, 0] ** 2, variables=1), "1")
+    assert (result.verdict, result.replay, bool(result)) == ("refuted", "", False)
+
+
+def test_the_replay_line_and_the_stored_form_give_the_same_judgement(engine, rlct):
+    engine.says(0.25)
+    record = {
+        "f": "-x^2*y^4",
+        "box": {"x": [-1, 1], "y": [0, "1/2"]},
+        "where": ["x <= y"],
+        "prior": "1 + x^2",
+    }
+    result = verify.check(
+        record, "0.2", theta=1, relation="<=", rng=3, numeric=True, risk=2e-5, tolerance=0.02
+    )
+    assert (
+        Judgement.from_dict(rlct(*shlex.split(result.replay)[1:], "--json").json).to_dict()
+        == result.to_dict()
+    )
+
+
+@pytest.mark.parametrize(
+    ("problem", "value", "theta", "words"),
+    [
+        ({"ideal": "x^2, y^3"}, "5/6", None, "twice λ"),
+        ("x^2 - y^3", "5/12", None, "half of λ"),
+        ("x^4", "-1/4", None, "sign"),
+        ("x^4 + y^6", "1", None, "d/2"),
+        ("x^2*y^2", "1/2", 1, "only θ"),
+        ("(x^2 + y^2 + z^2)^2", "1/2", None, "complex threshold"),
+        ({"ideal": "x, y, z"}, "1", None, "complex threshold"),
+        ({"f": "x^2 + y^2 + z^2", "field": "complex"}, "3/2", None, "real value"),
+        ("y^2 + x^2*(20x-1)^6", "2/3", None, "is the global value"),
+        ({"f": "y^2 + x^2*(20x-1)^6", "box": "x=0:1,y=-1:1"}, "1", None, "is the local value"),
+        ("abs(x)^(3/2)", "0.666", None, "cut off"),
+        ("4*(x*y)^6", "0.088", None, "finite temperature"),
+        (RRR, "5/2", 1, "value at r-1"),
+        ({"family": "rrr", "M": 3, "N": 3, "H": 2, "rank": 1}, "7/2", None, "rename rank"),
+    ],
+)
+def test_known_mistakes_are_named(problem, value, theta, words):
+    result = verify.check(problem, value, theta=theta)
+    assert result.verdict == "refuted"
+    assert any(words in hint for hint in result.hints), result.hints
+
+
+def test_a_value_that_fits_no_mistake_gets_no_hint():
+    assert verify.check("(x^2 - y^3)^2", "2/7").hints == ()
