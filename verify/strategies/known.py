@@ -165,7 +165,8 @@ def complex_germs(draw: st.DrawFn, max_variables: int = 3) -> Case:
             )
         case "sum":
             return _brieskorn(exponents, field="complex")
-    value = Fraction(sum(Fraction(1, k) for k in exponents))
+    # The ideal stands for f = Σ|g|², and |f|^(2z) then has its pole at half the ideal's threshold.
+    value = Fraction(sum(Fraction(1, 2 * k) for k in exponents))
     return Case(Problem(ideal=powers, field="complex"), value, 1, "a sum in disjoint variables")
 
 

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from verify.exact import prove
 from verify.families import FAMILIES, one_input, theorem_6
 from verify.families.aoyagi import region_bound
 
@@ -136,3 +137,14 @@ def test_nothing_is_claimed_beyond_the_formulas():
     assert FAMILIES["binomial_mixture"].answer(H=3, r=2, trials=3) is None
     assert FAMILIES["rrr"].answer_at({"a11": Fraction(1)}, M=2, N=2, H=2) is None
     assert FAMILIES["vandermonde"].answer(M=2, N=2, H=3, Q=1).theta is None
+
+
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_closed_forms_lie_within_proved_bounds(family):
+    proved = 0
+    for params in [params for params in family.grid if family.dimension(**params) <= 5][:12]:
+        known, bounds = family.answer(**params), prove(family.problem(**params))
+        assert (bounds.lower or 0) <= known.value <= (bounds.upper or known.value)
+        assert None in (bounds.theta, known.theta) or bounds.theta == known.theta
+        proved += bounds.lower == bounds.upper
+    assert proved
