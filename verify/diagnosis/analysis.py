@@ -1,6 +1,6 @@
 """From a problem to its diagnosis."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -9,14 +9,14 @@ from flint import arb, ctx, fmpq
 
 from verify.diagnosis import differences
 from verify.diagnosis.curvature import Curvature, independent
-from verify.diagnosis.jets import NotAnalyticError, Point, Tape, exact, is_rational, plain
+from verify.diagnosis.jets import NotAnalyticError, Number, Point, Tape, exact, is_rational, plain
 from verify.diagnosis.landscape import Landscape
 from verify.diagnosis.optima import Surroundings, Survey, surroundings
 from verify.diagnosis.result import Coordinates, Diagnosis
 from zeta import Problem
-from zeta.expression import substitute
+from zeta.expression import Expr, fold, number
 
-_MAX_OPTIMA = 9
+_MAX_OPTIMA, _MANY_VARIABLES = 9, 12
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,17 @@ def diagnose(problem: Problem | str, *, optimum: Mapping[str, Fraction] | None =
     blank = Diagnosis(problem.to_dict(), problem.dimension)
     if problem.field != "real":
         return replace(blank, reason="regularity is defined for real parameters only")
-    f, notes = problem.formula, list[str]()
+    f, at, notes = problem.formula, problem.at or {}, list[str]()
     if problem.at is not None and f is not None:
         with ctx.workprec(1000):
             value = Tape([f], problem.variables)(list(map(exact, problem.at.values())))[0]
         if value != 0:
-            f -= substitute([f], problem.at)[0] if isinstance(value, arb) else Fraction(plain(value))
+            f -= fold(
+                [f],
+                lambda node, args: (
+                    number(at[node.name]) if node.name else Expr(node.op, tuple(args), node.value)
+                ),
+            )[0]
             notes.append(
                 f"f is {float(arb(value)):.6g} at the point, not 0: this describes f minus that value"
             )
@@ -52,10 +57,10 @@ def diagnose(problem: Problem | str, *, optimum: Mapping[str, Fraction] | None =
         *(problem.at or {}).values(),
         *(x for a, b in (problem.box or {}).values() for x in (a, b, b - a)),
     ]
-    landscape = f and Landscape(f, problem.variables, problem.where, scales)
+    landscape = Landscape(f, problem.variables, problem.where, scales) if f else None
     with ctx.workprec(landscape.bits if landscape else 400):
         if problem.at is None:
-            return _on_box(problem, landscape, blank, optimum)
+            return _on_box(problem, landscape, blank, optimum or {})
         point = list(map(exact, problem.at.values()))
         if any(side < 0 for side in Tape(problem.where, problem.variables)(point)):
             return replace(blank, reason="the point lies outside the region that the inequalities allow")
@@ -74,7 +79,7 @@ def _examine(
         if problem.dimension > differences.MAX_VARIABLES:
             return None
         found = differences.by_differences(problem, np.array(list(map(float, point))))
-        return found and _Site(point, found.curvature, found.surroundings)
+        return _Site(point, found.curvature, found.surroundings) if found else None
     # A computed zero of order four is off by the fourth root of the floor, and so may its Hessian be.
     doubt = fmpq(0) if is_rational(point) else arb(0, arb(landscape.floor).root(4))
     curvature = Curvature.of(matrix + doubt, semidefinite=landscape.nonnegative)
@@ -130,10 +135,17 @@ def _named(problem: Problem, point: Point) -> Coordinates:
     return dict(zip(problem.variables, map(plain, point), strict=True))
 
 
+def _sparse(problem: Problem, entries: Iterable[tuple[int, Number]]) -> Coordinates:
+    return {problem.variables[i]: plain(entry) for i, entry in entries if entry != 0}
+
+
 def _conclude(problem: Problem, site: _Site | None, blank: Diagnosis) -> Diagnosis:
     if site is None:
-        limit = f"finite differences need finite values around the point, and at most {differences.MAX_VARIABLES} variables"
-        return replace(blank, reason=f"f has no formula that is analytic here, and {limit}")
+        if problem.dimension > differences.MAX_VARIABLES:
+            return replace(
+                blank, reason=f"finite differences take at most {differences.MAX_VARIABLES} variables"
+            )
+        return replace(blank, reason="f is not finite at, or on every side of, the point")
     curvature, around, notes = site.curvature, site.around, list(blank.notes)
     boundary = _cone(problem, site.point)[0]
     minimum = around.minimum and (boundary or not (curvature and curvature.has_negative))
@@ -142,20 +154,22 @@ def _conclude(problem: Problem, site: _Site | None, blank: Diagnosis) -> Diagnos
         regular=False,
         point=_named(problem, site.point),
         minimum=minimum,
-        witness=around.witness and _named(problem, around.witness),
-        proved=around.proved,
+        witness=_named(problem, around.witness) if around.witness else None,
+        proved=around.proved and not (minimum and around.isolated is None),
     )
     if curvature:
-        null = [{problem.variables[i]: plain(v[i]) for i in sorted(v)} for v in curvature.null.values()]
-        result = replace(result, rank=curvature.rank, exact=curvature.exact)
+        null = [_sparse(problem, sorted(vector.items())) for vector in curvature.null.values()]
+        rows = (_sparse(problem, enumerate(row)) for row in curvature.matrix)
+        hessian = dict(zip(problem.variables, rows, strict=True))
+        result = replace(result, hessian=hessian, rank=curvature.rank, exact=curvature.exact)
         result = replace(result, eigenvalues=curvature.eigenvalues(), null_directions=tuple(null))
     if not minimum:
-        reason = "f takes lower values close by"
+        cause = "f takes lower values close by"
         if not site.stationary:
-            reason = "the gradient is not zero"
+            cause = "the gradient is not zero"
         elif curvature and curvature.has_negative:
-            reason = "the Hessian has a negative eigenvalue"
-        return replace(result, reason=reason)
+            cause = "the Hessian has a negative eigenvalue"
+        return replace(result, reason=cause)
     if site.landscape is None:
         notes.append("the Hessian is by finite differences: a very small eigenvalue would pass for 0")
     if boundary:
@@ -182,32 +196,48 @@ def _conclude(problem: Problem, site: _Site | None, blank: Diagnosis) -> Diagnos
 
 
 def _on_box(
-    problem: Problem, landscape: Landscape | None, blank: Diagnosis, optimum: Mapping[str, Fraction] | None
+    problem: Problem, landscape: Landscape | None, blank: Diagnosis, optimum: Mapping[str, Fraction]
 ) -> Diagnosis:
-    if landscape is None or problem.box is None:
-        return replace(blank, reason="a callable is examined at a point only: give at in place of box")
-    low, high = ([exact(ends[side]) for ends in problem.box.values()] for side in (0, 1))
-    survey = Survey(landscape, low, high, [])
-    for guess in (optimum or {}, {}, {name: (a + b) / 2 for name, (a, b) in problem.box.items()}):
-        survey.visit(
-            [exact(min(max(guess.get(name, Fraction(0)), a), b)) for name, (a, b) in problem.box.items()]
+    box = problem.box or {}
+    low, high = ([exact(ends[side]) for ends in box.values()] for side in (0, 1))
+    # Networks are often symmetric under a change of every sign, so the mirror image is a likely twin.
+    guesses = [
+        [exact(min(max(guess.get(name, Fraction(0)), a), b)) for name, (a, b) in box.items()]
+        for guess in (
+            optimum,
+            {},
+            {n: (a + b) / 2 for n, (a, b) in box.items()},
+            {n: -x for n, x in optimum.items()},
         )
+    ]
+    if landscape is None:
+        zeros = [guess for guess in guesses if problem(np.array([guess], float))[0] == 0][:1]
+        return _combine(problem, [_examine(problem, None, zero, low, high) for zero in zeros], blank, None)
+    survey = Survey(landscape, low, high, [])
+    for guess in guesses:
+        survey.visit(guess)
     survey.search(1)
     sites = [_examine(problem, landscape, zero, low, high) for zero in survey.zeros[:1]]
     if sites and sites[0] and sites[0].around.isolated:
-        survey.search(_MAX_OPTIMA)
+        survey.search(_MAX_OPTIMA if problem.dimension <= _MANY_VARIABLES else 2)
     sites += [_examine(problem, landscape, zero, low, high) for zero in survey.zeros[1:]]
     if survey.negative:
-        witness = _named(problem, survey.negative)
         first = _conclude(problem, sites[0], blank) if sites else blank
-        kept = {
-            name: getattr(first, name)
-            for name in ("point", "rank", "exact", "eigenvalues", "null_directions")
-        }
-        reason = "f is negative in the box, so its zeros are not its minima"
-        return replace(
-            blank, regular=False, minimum=False, witness=witness, proved=True, reason=reason, **kept
+        reason, witness = (
+            "f is negative in the box, so its zeros are not its minima",
+            _named(problem, survey.negative),
         )
+        first = replace(
+            first, regular=False, minimum=False, single_point=None, lower=None, upper=None, theta=None
+        )
+        return replace(first, witness=witness, proved=True, reason=reason, notes=())
+    return _combine(problem, sites, blank, survey)
+
+
+def _combine(
+    problem: Problem, sites: list[_Site | None], blank: Diagnosis, survey: Survey | None
+) -> Diagnosis:
+    """Diagnose a box from the optima found in it."""
     if not sites:
         return replace(blank, reason="no zero of f was found in the box: give the optimum as the point (at)")
     found = [_conclude(problem, site, blank) for site in sites]
@@ -215,20 +245,24 @@ def _on_box(
     if not worst.minimum:
         return worst
     # The global λ is the least of the local ones: any optimum bounds it above, but only all of them below.
-    listed = len(found) < _MAX_OPTIMA and all(one.single_point for one in found) and survey.thorough
+    complete = bool(survey and survey.complete)
+    listed = survey and survey.thorough and all(one.single_point for one in found)
     lower = min(one.lower or Fraction(0) for one in found) if listed else None
     upper = min((one.upper for one in found if one.upper), default=None)
-    worst = replace(worst, lower=lower, upper=upper, theta=1 if lower and lower == upper else None)
-    if lower and not survey.complete:
-        worst = replace(
-            worst, notes=(*worst.notes, "the lower bound assumes that the search missed no optimum")
+    caveat = ("the lower bound assumes that the search missed no optimum",) if lower and not complete else ()
+    worst = replace(
+        worst,
+        lower=lower,
+        upper=upper,
+        theta=1 if lower and lower == upper else None,
+        notes=worst.notes + caveat,
+    )
+    if other := next((one for one in found if one.point and one.point != worst.point), None):
+        return replace(
+            worst, regular=False, single_point=False, witness=other.point, proved=worst.exact and other.exact
         )
-    if other := next((one for one in found if one.point != worst.point), None):
-        proved = worst.exact and other.exact
-        return replace(worst, regular=False, single_point=False, witness=other.point, proved=proved)
     if worst.single_point and not listed:
-        reason = (
-            "the search for a second optimum in the box did not finish" if worst.regular else worst.reason
-        )
-        return replace(worst, regular=None if worst.regular else False, single_point=None, reason=reason)
-    return replace(worst, proved=worst.proved and (survey.complete or not worst.single_point))
+        doubt = "regular at this optimum, but the box could not be searched for another"
+        worst = replace(worst, regular=None, reason=doubt) if worst.regular else worst
+        return replace(worst, single_point=None, proved=False)
+    return replace(worst, proved=worst.proved and (complete or not worst.single_point))

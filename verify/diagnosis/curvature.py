@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
 
-from verify.diagnosis.jets import Matrix, Slope, is_rational, outer_sum
+from verify.diagnosis.jets import Matrix, Point, Slope, is_rational, outer_sum
 
 _MAX_PRECISE_SPECTRUM = 40
 
@@ -27,6 +27,7 @@ class Curvature:
     @classmethod
     def of(cls, matrix: Matrix, *, semidefinite: bool = False) -> "Curvature":
         """Analyse a matrix. If it is known to be `semidefinite`, a rational one needs no test of sign."""
+        rows: list[Point]
         if rational := is_rational(matrix.flat):
             reduced, rank = fmpq_mat(matrix.tolist()).rref()
             rows = reduced.tolist()[:rank]
@@ -79,7 +80,7 @@ def _eliminate(matrix: Matrix) -> tuple[list[int], bool]:
         choices = choices or [(i, j) for i in rows for j in columns if matrix[i, j] != 0]
         if not choices:
             break
-        row, column = max(choices, key=lambda place: matrix[place].abs_lower())
+        row, column = max(choices, key=lambda place: matrix.item(place).abs_lower())
         has_negative |= row != column or matrix[row, column] < 0
         rows.remove(row)
         columns.remove(column)

@@ -20,7 +20,6 @@ Floats = NDArray[np.float64]
 class Differences:
     """`curvature` is None if f is not twice differentiable at the point."""
 
-    value: float
     curvature: Curvature | None
     surroundings: Surroundings
 
@@ -34,7 +33,7 @@ def _hessian(problem: Problem, point: Floats, step: float) -> Floats:
         - problem(point - axis + axes)
         for axis in axes
     ]
-    return (np.array(rows, float) + np.transpose(rows)) / (8 * step**2)
+    return np.asarray(np.add(rows, np.transpose(rows)) / (8 * step**2), float)
 
 
 @np.errstate(all="ignore")
@@ -64,7 +63,7 @@ def by_differences(problem: Problem, point: Floats) -> Differences | None:
     around = Surroundings(not falls.any(), None, False)
     coarse, fine = (_hessian(problem, point, step) for step in steps)
     if not np.isfinite(coarse + fine).all():
-        return Differences(value, None, around) if falls.any() else None
+        return Differences(None, around) if falls.any() else None
     misfits = [
         np.max(
             abs(rise / step**2 - np.sum(rays @ matrix * rays, axis=1) / 2), where=np.isfinite(rise), initial=0
@@ -74,7 +73,7 @@ def by_differences(problem: Problem, point: Floats) -> Differences | None:
     slack = max(1e-4 * abs(fine).max(), 1e-6)
     diverges = np.any(abs(fine) > 1.01 * abs(coarse) + slack)
     if not falls.any() and (diverges or misfits[1] > max(0.9 * misfits[0], slack)):
-        return Differences(value, None, around)
+        return Differences(None, around)
     sizes, vectors = np.linalg.eigh(fine)
     drift = abs(np.sum(vectors * ((coarse - fine) @ vectors), axis=0))
     firm = abs(sizes) > 100 * drift + 1e-11 * abs(sizes).max()
@@ -89,4 +88,4 @@ def by_differences(problem: Problem, point: Floats) -> Differences | None:
             np.any((rises(t * lines) == 0) & (rises(t * lines / 64) == 0)) for t in (0.25, -0.25)
         )
         around = Surroundings(True, False if flat else None if null else True, False)
-    return Differences(value, replace(curvature, null=null), around)
+    return Differences(replace(curvature, null=null), around)

@@ -4,6 +4,7 @@ A comparison of balls is true only when it is certain, so `x != 0` reads "provab
 """
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cache
@@ -15,12 +16,12 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from zeta.calculus import gradients
-from zeta.expression import ZERO, Expr, symbol, walk
+from zeta.expression import MAX_NUMBER_BITS, ZERO, Expr, symbol, walk
 
 Number: TypeAlias = Any  # An fmpq or an arb, which mix freely.
 Point: TypeAlias = list[Number]
 Slope: TypeAlias = dict[int, Number]
-Matrix: TypeAlias = NDArray[np.object_]
+Matrix: TypeAlias = NDArray[Any]
 
 _MAX_EXACT_BITS = 50_000
 
@@ -34,7 +35,10 @@ def exact(value: Fraction | float) -> Number:
 
 
 def plain(value: Number) -> Fraction | float:
-    return Fraction(int(value.p), int(value.q)) if isinstance(value, fmpq) else float(value)
+    """Return a number fit to print and to store: a fraction unless it is inexact or very long, and finite."""
+    if isinstance(value, fmpq) and value.height_bits() <= MAX_NUMBER_BITS:
+        return Fraction(int(value.p), int(value.q))
+    return min(max(float(arb(value)), -sys.float_info.max), sys.float_info.max)
 
 
 def is_rational(numbers: Iterable[Number]) -> bool:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import chain
 
 import numpy as np
 from flint import arb, arb_mat, fmpq
 
 from verify.diagnosis.curvature import independent
 from verify.diagnosis.jets import NotAnalyticError, Number, Point, Slope, Tape, exact, is_rational, outer_sum
-from zeta.expression import Expr, fold
+from zeta.expression import ONE, ZERO, Expr, call, fold, multiply
 
 _MAX_DIGITS = 1500
 _MAX_PRECISE_SOLVE = 24
@@ -18,22 +19,32 @@ _BUDGET = 400_000  # Nodes evaluated, so that the answer does not depend on the 
 
 
 def _equations(node: Expr, parts: list[tuple[bool, dict[Expr, None]]]) -> tuple[bool, dict[Expr, None]]:
-    """Say whether a node is plainly non-negative, and give simpler formulas with the same common zeros."""
+    """Say whether a node is plainly non-negative, and give simpler formulas with the same common zeros.
+
+    The formula 1 stands for a node that has no zero.
+    """
     signs = all(sign for sign, _ in parts)
-    if node.op == "number":
-        return node.value >= 0, {node: None}
-    if node.op == "add" and signs:
-        return True, {equation: None for _, equations in parts for equation in equations}
-    if node.op == "pow":
-        return signs or node.value % 2 == 0, parts[0][1] if node.value > 0 else {node: None}
-    if node.op == "mul":
-        factors = [part for arg, (_, part) in zip(node.args, parts, strict=True) if arg.op != "number"]
-        if len(factors) == 1:
-            return signs, factors[0]
-        if all(len(factor) == 1 for factor in factors):
-            return signs, {Expr("mul", tuple(next(iter(factor)) for factor in factors)): None}
-        return signs, {node: None}
-    return node.op in ("abs", "relu", "exp", "cosh", "pi"), parts[0][1] if node.op == "abs" else {node: None}
+    match node.op:
+        case "number" | "pi" | "exp" | "cosh":
+            return node.value >= 0, {node if node is ZERO else ONE: None}
+        case "abs":
+            return True, parts[0][1]
+        case "pow":
+            return signs or node.value % 2 == 0, parts[0][1] if node.value > 0 else {ONE: None}
+        case "add" if signs:
+            merged = {equation: None for _, equations in parts for equation in equations}
+            return True, {ONE: None} if ONE in merged else merged
+        case "add":  # A Kullback function is a sum of terms u − log(1 + u).
+            for u in (inner.args[0] for arg in node.args for inner in arg.args if inner.op == "log1p"):
+                if node is u - call("log1p", u):
+                    return True, {u: None}
+        case "mul":
+            factors = [equations for _, equations in parts if ONE not in equations]
+            if len(factors) == 1:
+                return signs, factors[0]
+            single = all(len(factor) == 1 for factor in factors)
+            return signs, {multiply(*chain(*factors)) if single else node: None}
+    return node.op == "relu", {node: None}
 
 
 def _degree(node: Expr, parts: list[float]) -> float:
@@ -94,7 +105,7 @@ class Landscape:
         return fmpq(int(self.rng.integers(1, 10007)), 10007)
 
     def _step(self, point: Point, low: Point, high: Point, reach: Number) -> Slope:
-        """Return a Levenberg–Marquardt step of length at most about `reach`, along the faces that block it."""
+        """Return a Levenberg–Marquardt step no longer than about `reach`, along any face that blocks it."""
         size = len(point)
         gradient: Slope = {}
         if self.nonnegative:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, product
 
@@ -89,16 +90,16 @@ def surroundings(
         if settles(moved({i: sign * entry for i, entry in direction.items()})):
             break
     # A curve of zeros, or of lower values, leaves along a null direction, so it crosses a slice that
-    # holds one free coordinate a small distance away.
+    # holds one free coordinate a small distance away. The first attempt holds the other free ones too.
     thorough, margin = True, arb(radius).sqrt()
-    for tries, (_, free, sign) in enumerate(product(range(2), curvature.null, (1, -1))):
+    for tries, (attempt, free, sign) in enumerate(product(range(3), curvature.null, (1, -1))):
         # Once another zero is known, only a lower value could change the finding.
         if landscape.budget <= 0 or (other and (landscape.nonnegative or not other.minimum or tries > 3)):
             thorough = False
             break
-        rest = mixed([vector for j, vector in curvature.null.items() if j != free])
+        rest = mixed([vector for j, vector in curvature.null.items() if attempt and j != free])
         start = moved({i: sign * curvature.null[free].get(i, 0) + rest.get(i, 0) for i in range(size)})
-        room = [4 * radius if i in curvature.null else margin for i in range(size)]
+        room = [4 * radius * (attempt > 0) if i in curvature.null else margin for i in range(size)]
         floor = [max(x - gap, bound) for x, gap, bound in zip(point, room, low, strict=True)]
         ceiling = [min(x + gap, bound) for x, gap, bound in zip(point, room, high, strict=True)]
         floor[free] = ceiling[free] = start[free]
@@ -111,19 +112,13 @@ def surroundings(
 
 def _convex_cell(landscape: Landscape, point: Point, widths: Point) -> tuple[Point, Point] | None:
     """Return a cell around a zero on which f is provably strictly convex, so that it holds no other."""
-    for halvings in range(0, 40, 2):
-        reach = [width / 2**halvings for width in widths]
-        try:
-            matrix = landscape.f.hessian(
-                [x + arb(0, r) for x, r in zip(point, reach, strict=True)], enclose=True
-            )[1]
-        except NotAnalyticError:
-            continue
-        curvature = Curvature.of(matrix * arb(1))
-        if not curvature.null and not curvature.has_negative:
-            return [x - r for x, r in zip(point, reach, strict=True)], [
-                x + r for x, r in zip(point, reach, strict=True)
-            ]
+    # In many variables bisection never gets down to a small cell, so only the whole box is worth a try.
+    for halvings in range(0, 1 + 2 * min(20, _CELLS // len(point) ** 2), 2):
+        cell = [x + arb(0, width / 2**halvings) for x, width in zip(point, widths, strict=True)]
+        with suppress(NotAnalyticError):
+            curvature = Curvature.of(landscape.f.hessian(cell, enclose=True)[1] * arb(1))
+            if not curvature.null and not curvature.has_negative:
+                return [x.lower() for x in cell], [x.upper() for x in cell]
     return None
 
 
@@ -161,6 +156,7 @@ class Survey:
     negative: Point | None = None
     complete: bool = False
     descents: int = 0
+    cut_short: bool = False
 
     def visit(self, point: Point) -> None:
         landscape = self.landscape
@@ -177,7 +173,7 @@ class Survey:
 
     @property
     def thorough(self) -> bool:
-        return self.complete or self.descents >= _STARTS
+        return self.complete or (self.descents >= _STARTS and not self.cut_short)
 
     def _centres(self) -> Iterator[Point]:
         """Take cells that bisection cannot clear, evenly, so as to reach every cluster of them."""
@@ -186,7 +182,7 @@ class Survey:
         yield from centres[:: len(centres) // _STARTS + 1]
 
     def search(self, enough: int) -> None:
-        """Descend from random points and suspect cells, until there are enough zeros or no new one appears."""
+        """Descend from random points and suspect cells, until zeros are enough or no new one appears."""
         landscape, sides = self.landscape, list(zip(self.low, self.high, strict=True))
         known = -1
         while known < len(self.zeros) < enough and not self.negative:
@@ -198,4 +194,5 @@ class Survey:
                 self.descents += 1
                 self.visit(landscape.descend(start, self.low, self.high, max(b - a for a, b in sides))[0])
                 if len(self.zeros) >= enough:
+                    self.cut_short = enough > 1
                     return

@@ -2,8 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zeta.printing import number_text
 
 FORMAT_VERSION = 1
 DEGENERATE, NOT_ALONE = "the Hessian is degenerate", "the optimum is not a single point"
@@ -15,7 +21,10 @@ Coordinates: TypeAlias = Mapping[str, Fraction | float]
 def _number(value: Fraction | float | None) -> str:
     if value is None:
         return "unresolved (not 0)"
-    return str(value) if isinstance(value, Fraction) and len(str(value)) < 12 else f"{float(value):.6g}"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    short = value.denominator == 1 or max(abs(value.numerator), value.denominator) < 10**5
+    return number_text(value) if short else f"{Decimal(value.numerator) / value.denominator:.6g}"
 
 
 def _some(items: list[str], separator: str = ", ") -> str:
@@ -51,8 +60,9 @@ class Diagnosis:
     ----------
     point
         The point examined: the problem's own, or the optimum of lowest rank that was found in its box.
-    rank, eigenvalues, null_directions
-        Of the Hessian of f, which is the Fisher matrix if f is a Kullback function.
+    hessian, rank, eigenvalues, null_directions
+        The Hessian of f, as its non-zero entries by row and column. It is the Fisher matrix if f is a
+        Kullback function.
     exact
         Whether the rank and null directions come from rational arithmetic.
     single_point
@@ -72,6 +82,7 @@ class Diagnosis:
     exact: bool = False
     point: Coordinates | None = None
     minimum: bool | None = None
+    hessian: Mapping[str, Coordinates] = field(default_factory=dict, repr=False)
     eigenvalues: tuple[float | None, ...] = ()
     null_directions: tuple[Coordinates, ...] = ()
     single_point: bool | None = None
@@ -99,8 +110,18 @@ class Diagnosis:
         """Whether G⁻¹ exists at this optimum, and with it the natural gradient and the Cramér–Rao bound."""
         return self.rank == self.dimension if self.minimum else None
 
+    def matrix(self) -> NDArray[np.float64]:
+        """Return the Hessian as an array, in the order of the problem's variables."""
+        return np.array([[row.get(name, 0) for name in self.hessian] for row in self.hessian.values()], float)
+
+    def null_text(self) -> str:
+        return _some(list(map(_direction, self.null_directions)), "; ")
+
     def headline(self) -> str:
-        return self.reason or ", and ".join(self.ways) or "a single optimum, with a positive definite Hessian"
+        regular = "a single optimum, with a positive definite Hessian" + (
+            "" if self.proved else " (numeric evidence)"
+        )
+        return self.reason or ", and ".join(self.ways) or regular
 
     def bounds(self) -> str:
         if self.theta:
@@ -113,6 +134,20 @@ class Diagnosis:
         rank = "" if self.rank is None else f"rank {self.rank} of {self.dimension}"
         return "; ".join(filter(None, [f"{self.status}: {self.headline()}", rank, self.bounds()]))
 
+    def _witness_text(self) -> str:
+        if not self.witness:
+            return ""
+        step = {
+            name: float(self.witness[name] - x)
+            for name, x in (self.point or {}).items()
+            if self.witness[name] != x
+        }
+        if not 0 < (length := max(map(abs, step.values()), default=0)) < 0.01:
+            return f"at {_place(self.witness)}"
+        return (
+            f"a step of {_direction({name: x for name, x in step.items() if abs(x) > 1e-12 * length})} away"
+        )
+
     def facts(self) -> list[tuple[str, str]]:
         """Return the evidence as labelled lines."""
         spectrum = [_number(value) for value in self.eigenvalues if value != 0]
@@ -120,7 +155,7 @@ class Diagnosis:
             spectrum[_SHOWN // 2 : -_SHOWN // 2] = ["…"]
         if zeros := len(self.null_directions):
             spectrum.append("0" if zeros == 1 else f"0 ({zeros} times)")
-        witness = self.witness and _place(self.witness)
+        witness = self._witness_text()
         optimum = {
             True: "a single point" + (" in the box" if "box" in self.problem else ", locally"),
             False: "not a single point" + (f": another is {witness}" if witness else ""),
@@ -131,13 +166,16 @@ class Diagnosis:
             False: "neither the natural gradient nor the Cramér–Rao bound exists here",
             None: "",
         }[self.natural_gradient]
+        names = list(self.hessian) if self.dimension <= _SHOWN // 2 else []
+        rows = [", ".join(_number(self.hessian[i].get(j, 0.0)) for j in names) for i in names]
         basis = "exact" if self.exact else "numeric"
         facts = [
             ("point", _place(self.point) if self.point else ""),
+            ("Hessian", f"[{'; '.join(rows)}] in {', '.join(names)}" if self.rank and names else ""),
             ("rank", "" if self.rank is None else f"{self.rank} of {self.dimension} ({basis})"),
             ("spectrum", ", ".join(spectrum)),
-            ("null", _some(list(map(_direction, self.null_directions)), "; ")),
-            ("optimum", optimum) if self.minimum else ("lower at", witness or ""),
+            ("null", self.null_text()),
+            ("optimum", optimum) if self.minimum else ("lower", witness),
             ("bounds", self.bounds()),
             ("inverse", inverse),
             *(("note", note) for note in self.notes),

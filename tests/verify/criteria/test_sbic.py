@@ -1,0 +1,73 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from verify.criteria import coefficients, sbic
+from zeta import InputError
+
+CHAIN = {(0, 0): (0, 1), (1, 0): (0.5, 2), (1, 1): (1, 1)}
+
+
+def test_agreement_with_the_r_package():
+    """The output in the README of sBIC (github.com/Lucaweihs/sBIC), for mixtures of 1 to 8 plane normals.
+
+    Its BIC implies n = 350 and 6i − 1 parameters. Each spare component adds 3/2 to the package's bound on λ.
+    """
+    maxima = [-732.9610, -697.5850, -683.9564, -676.2722, -668.5807, -661.2474, -653.9223, -646.2799]
+    singular = [-747.6058, -729.8036, -727.4262, -728.7474, -729.9027, -731.3697, -732.8346, -733.9800]
+    plain = [-747.6058, -729.8037, -733.7488, -743.6385, -753.5207, -763.7613, -774.0100, -783.9413]
+    table = {(i, j): ((6 * j - 1 + 3 * (i - j)) / 2, 1) for i in range(1, 9) for j in range(1, i + 1)}
+    found = sbic(maxima, table, 350)
+    assert list(found.sbic.values()) == pytest.approx(singular, abs=2e-4)
+    assert list(found.bic.values()) == pytest.approx(plain, abs=2e-4)
+    assert (found.by_sbic, found.by_bic) == (3, 2)
+
+
+def test_the_scores_solve_their_equations_on_a_lattice_with_a_prior():
+    maxima, prior = {"ab": 4.0, "a": 2.5, "": 0.0, "b": 1.0}, {"": 1, "a": 2, "b": 3, "ab": 4}
+    table = {(i, j): ((len(i) + len(j)) / 4, 1 + len(i) - len(j)) for i in maxima for j in maxima if j in i}
+    scores = sbic(maxima, table, 50, prior=prior).sbic
+    for i in maxima:
+        below = [j for j in maxima if j in i]
+        terms = [
+            math.exp(maxima[i]) * 50 ** -table[i, j][0] * math.log(50) ** (table[i, j][1] - 1) for j in below
+        ]
+        assert math.exp(scores[i]) == pytest.approx(
+            np.average(terms, weights=[prior[j] * math.exp(scores[j]) for j in below])
+        )
+
+
+def test_far_apart_likelihoods_do_not_underflow():
+    assert sbic([-9e6, -1e6], CHAIN, 100).sbic == pytest.approx({0: -9e6, 1: -1e6 - math.log(100)}, abs=1e-6)
+    expected = -9e3 - math.log(100) / 2 + math.log(math.log(100))
+    assert sbic([0, -9e3], CHAIN, 100).sbic[1] == pytest.approx(expected, abs=1e-6)
+
+
+def test_tables_come_from_the_families():
+    table = coefficients("rrr", range(3), M=2, N=2)
+    assert len(table) == 6
+    assert (table[0, 0], table[2, 0], table[2, 1]) == ((0, 1), (Fraction(3, 2), 1), (2, 2))
+    assert coefficients("normal_mixture", [1, 2])[2, 1] == (Fraction(3, 4), 1)
+    assert coefficients("tanh", range(5), M=1, N=1)[4, 0] == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sbic([0], CHAIN, 10), r"each of the models \[0, 1\]"),
+        (lambda: sbic([0, math.nan], CHAIN, 10), "model 1 is nan"),
+        (lambda: sbic({1: 0}, CHAIN, 10), "model 0 is in the table"),
+        (lambda: sbic({0: 0, 2: 0}, CHAIN, 10), "model 2 with truth 2"),
+        (lambda: sbic([0, 0, 0], CHAIN | {(2, 2): (2, 1), (2, 1): (1, 1)}, 10), "model 2 with truth 0"),
+        (lambda: sbic([0, 0], CHAIN | {(0, 1): (1, 1)}, 10), "contain the next"),
+        (lambda: sbic([0, 0], CHAIN | {(1, 1): (-1, 1)}, 10), "λ ≥ 0"),
+        (lambda: sbic([0, 0], CHAIN, 10, prior={0: 1}), "prior weight"),
+        (lambda: coefficients("monomial", [1]), "no nested models"),
+        (lambda: coefficients("factor_analysis", [1, 2, 3], p=9), "bounds=True"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

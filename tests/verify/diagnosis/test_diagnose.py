@@ -1,0 +1,213 @@
+import json
+from fractions import Fraction as F
+
+import numpy as np
+import pytest
+import sympy
+from flint import ctx
+
+from verify import catalogue
+from verify.cli import main
+from verify.diagnosis import diagnose
+from verify.diagnosis.jets import Tape, exact
+from verify.diagnosis.result import DEGENERATE, NOT_ALONE
+from verify.families import FAMILIES
+from zeta import Problem, parse
+from zeta.calculus import evaluate, gradients
+from zeta.expression import FUNCTIONS
+
+SQUARE = {"x": (-2, 2), "y": (-2, 2)}
+BOTH = (DEGENERATE, NOT_ALONE)
+
+
+@pytest.mark.parametrize(
+    ("f", "rank", "ways", "lower", "upper"),
+    [
+        ("x^2 + x*y + y^2", 2, (), 1, 1),
+        ("1 - cos(x) + (exp(y) - 1)^2", 2, (), 1, 1),
+        ("(x + y)^2 + 1e-30*(x - y)^2", 2, (), 1, 1),
+        ("x^2 + y^2 + 7", 2, (), 1, 1),
+        ("x^2 + y^4", 1, (DEGENERATE,), F(1, 2), F(3, 4)),
+        ("(x - y)^2 + (x + y)^1000", 1, (DEGENERATE,), F(1, 2), F(3, 4)),
+        ("y^2 - 2*x^2*y + x^4 + x^40", 1, (DEGENERATE,), F(1, 2), F(3, 4)),
+        ("(x^4 + y^4)*(y - 1/1000)^2", 0, (DEGENERATE,), 0, F(1, 2)),
+        ("x^4 - x^2*y^2 + y^4", 0, (DEGENERATE,), 0, F(1, 2)),
+        ("y^2 - 2*x^2*y + x^4", 1, BOTH, F(1, 2), F(3, 4)),
+        ("(sin(x) - y^3)^2", 1, BOTH, F(1, 2), F(1, 2)),
+        ("x^2*y^2", 0, BOTH, 0, F(1, 2)),
+        ("(y^2 - x^3)^2", 0, BOTH, 0, F(1, 2)),
+        ("(x^2 - 2*y^2)^2", 0, BOTH, 0, F(1, 2)),
+    ],
+)
+def test_minima(f, rank, ways, lower, upper):
+    found = diagnose(f)
+    assert (found.minimum, found.rank, found.ways, found.lower, found.upper) == (
+        True,
+        rank,
+        ways,
+        lower,
+        upper,
+    )
+    assert found.regular == found.natural_gradient == (not ways)
+    assert found.single_point == (NOT_ALONE not in ways)
+
+
+@pytest.mark.parametrize(
+    ("f", "reason"),
+    [
+        ("x + y^2", "gradient"),
+        ("(x - 1)^2", "gradient"),
+        ("x*y", "negative eigenvalue"),
+        ("-x^2 - y^2", "negative eigenvalue"),
+        ("x^3 + y^2", "lower values"),
+        ("x^2*y", "lower values"),
+        ("(y - x^2)*(y - 2*x^2)", "lower values"),  # Peano's surface: a minimum along every line.
+    ],
+)
+def test_a_point_that_is_no_minimum_is_named(f, reason):
+    found = diagnose(f)
+    assert (found.status, found.regular, found.upper, found.natural_gradient) == (
+        "no minimum",
+        False,
+        None,
+        None,
+    )
+    assert reason in found.reason
+
+
+@pytest.mark.parametrize(
+    ("f", "rank", "ways", "proved"),
+    [
+        ("(x - 1)^2 + (y - x^2)^2", 2, (), True),
+        ("x^2 - 2*x*y + 3*y^2", 2, (), True),
+        ("(x^2 - 1)^2 + y^2", 2, (NOT_ALONE,), True),
+        ("(x^2 - 2)^2 + y^2", 2, (NOT_ALONE,), False),
+        ("x^2*(1000*x - 1)^2 + y^2", 2, (NOT_ALONE,), True),
+        ("(x^2 + y^2)*(1 - exp(-10^6*((x - 7/10)^2 + (y - 3/10)^2)))", 2, (NOT_ALONE,), False),
+        ("(x^3 - 2)^4 + y^2", 1, (DEGENERATE,), False),
+        ("y^2 + x^2*(20*x - 1)^6", 1, BOTH, True),
+        ("(x*y - 1)^2", 1, BOTH, False),
+    ],
+)
+def test_boxes(f, rank, ways, proved):
+    found = diagnose(Problem(f, box=SQUARE))
+    assert (found.rank, found.ways, found.regular) == (rank, ways, not ways)
+    assert found.proved >= proved
+
+
+def test_boxes_without_an_optimum_at_zero():
+    assert diagnose(Problem("x^2 + y^2 + 1", box=SQUARE)).status == "undecided"
+    assert diagnose(Problem("x^2 + y^2 - 1", box=SQUARE)).status == "no minimum"
+
+
+def test_boundaries_and_priors_weaken_the_bounds():
+    corner = diagnose(Problem("(x + y)^2", where="x >= 0, y >= 0"))
+    assert (corner.single_point, corner.upper) == (
+        True,
+        1,
+    )  # The truth is 1, above the interior bound of 3/4.
+    slope = diagnose(Problem("x + y", box={"x": (0, 1), "y": (0, 1)}))
+    assert (slope.minimum, slope.regular, slope.upper) == (True, False, None)
+    assert diagnose(Problem("x^2", prior="abs(x)")).upper is None
+    assert diagnose(Problem("x^2", prior="exp(x)")).upper == F(1, 2)
+    assert "outside" in diagnose(Problem("x^2", where="x >= 1")).reason
+
+
+@pytest.mark.parametrize(
+    ("problem", "status", "rank"),
+    [
+        (Problem("abs(x)^2 + y^2"), "regular", 2),
+        (Problem("abs(x)^3"), "singular", 0),
+        (Problem("abs(x)"), "singular", None),
+        (Problem("abs(x)^1.9"), "singular", None),
+        (Problem("relu(x)^2"), "singular", None),
+        (Problem("log(x)"), "undecided", None),
+        (Problem("x^2 + y^2", field="complex"), "undecided", None),
+        (Problem(residuals=np.sin, variables=3), "regular", 3),
+        (Problem(residuals=np.sin, box=[(-4, 4)]), "undecided", 1),
+        (Problem(lambda w: (w[:, 0] + w[:, 1]) ** 2 + (w[:, 0] - w[:, 1]) ** 4, variables=2), "singular", 1),
+        (Problem(lambda w: w[:, 0] ** 3, variables=1), "no minimum", 0),
+    ],
+)
+def test_kinks_and_callables(problem, status, rank):
+    found = diagnose(problem)
+    assert (found.status, found.rank, found.exact) == (status, rank, False)
+
+
+def test_the_matrix_and_its_null_space_agree_with_sympy():
+    x, y, z = sympy.symbols("x y z")
+    f = (x * y - 2) ** 2 + 3 * (y * z / x - 6) ** 2
+    hessian = sympy.hessian(f, (x, y, z)).subs({x: 1, y: 2, z: 3})
+    found = diagnose(Problem(f, at=[1, 2, 3]))
+    assert found.exact
+    assert found.matrix().tolist() == np.array(hessian, float).tolist()
+    assert [list(vector.values()) for vector in found.null_directions] == list(map(list, hessian.nullspace()))
+    assert found.eigenvalues == pytest.approx(np.linalg.eigvalsh(found.matrix())[::-1], abs=1e-9)
+
+
+def test_a_tiny_eigenvalue_keeps_its_digits():
+    assert diagnose("(x + y)^2 + 1e-30*(x - y)^2").eigenvalues == pytest.approx((4, 4e-30), rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    "text", [*(f"{name}(x*y)" for name in FUNCTIONS), "max(x, y)^3", "min(x, y)^3", "pi*x^(1/3)/y"]
+)
+def test_every_function_has_the_symbolic_second_derivatives(text):
+    f, point = parse(f"x*y*({text})"), {"x": F(1, 2), "y": F(1, 3)}
+    rows = gradients([gradients([f])[0][name] for name in point])
+    expected = [evaluate([row[name] for name in point], point) for row in rows]
+    with ctx.workprec(100):
+        found = Tape([f], list(point)).hessian(list(map(exact, point.values())))[1]
+    assert found.astype(float) == pytest.approx(np.array(expected))
+
+
+def test_no_known_value_lies_outside_the_bounds():
+    bounded = 0
+    for entry in catalogue.entries():
+        found = diagnose(entry.problem)
+        assert (found.lower or 0) <= entry.known.value <= (found.upper or entry.known.value), entry.name
+        assert found.theta is None or entry.known.theta in (None, found.theta), entry.name
+        bounded += found.upper is not None
+    assert bounded >= 100
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_bounds_hold_in_every_family(name):
+    family = FAMILIES[name]
+    for params in family.grid[:: len(family.grid) // 6 + 1]:
+        found, known = (
+            diagnose(family.problem(**params), optimum=family.optimum(**params)),
+            family.answer(**params),
+        )
+        assert found.regular is not None
+        if known and known.exact:
+            assert (found.lower or 0) <= known.value <= (found.upper or known.value), params
+
+
+def run(capsys, *words):
+    return main(["diagnose", *words]), capsys.readouterr().out
+
+
+def test_135_parameters(capsys):
+    code, out = run(capsys, "--family", "rrr", "M=9", "N=6", "H=9", "r=3", "--json")
+    found = json.loads(out)
+    assert (code, found["regular"], found["rank"], found["dimension"]) == (0, False, 3 * (9 + 6 - 3), 135)
+    assert found["exact"] and found["proved"] and found["ways"] == list(BOTH)
+
+
+def test_a_curve_of_optima_among_120_parameters():
+    family, params = FAMILIES["factor_analysis"], {"p": 20, "k": 5, "r": 2}
+    assert diagnose(family.problem(**params), optimum=family.optimum(**params)).ways == BOTH
+
+
+def test_the_command_names_null_directions_and_sets_its_exit_code(capsys):
+    code, out = run(capsys, "--ideal", "a*b - 2", "--at", "a=1,b=2")
+    assert code == 0 and out.startswith("SINGULAR") and "-1/2·a + b" in out
+    assert run(capsys, "log(x)")[0] == 3
+    assert run(capsys, "x^")[0] == 2
+
+
+@pytest.mark.parametrize("f", ["1e400*x^2 + 1e-400*y^2", "((x + 2)^9999 + y)^9999", "x^2*exp(1000)", "1/x"])
+def test_extreme_numbers_still_print(capsys, f):
+    assert json.loads(run(capsys, f, "--json")[1])["dimension"] > 0
+    assert run(capsys, f)[0] in (0, 3)
