@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -46,6 +47,8 @@ class Problem:
         The density ψ, as a formula.
     field
         "real" or "complex".
+    floor
+        For a callable: values of f below this are rounding, so the curve stops well above it.
 
     Attributes
     ----------
@@ -68,6 +71,7 @@ class Problem:
         where: Any = (),
         prior: Any = None,
         field: str = "real",
+        floor: float = 0.0,
     ) -> None:
         if sum(given is not None for given in (f, ideal, residuals)) != 1:
             raise InputError("a problem needs exactly one of f, ideal and residuals")
@@ -75,7 +79,7 @@ class Problem:
             raise InputError("give at (for a local value) or box (for a global one), not both")
         if field not in ("real", "complex"):
             raise InputError(f"field must be 'real' or 'complex', not {field!r}")
-        self.field = field
+        self.field, self.floor = field, floor
         self.gives_residuals = residuals is not None
         self.function: BatchFunction | None = f if callable(f) and not _is_sympy(f) else residuals
         self.jacobian = jacobian
@@ -175,6 +179,12 @@ class Problem:
         rows = points.reshape(-1, self.dimension)
         table = np.reshape(self.function(rows), (*points.shape[:-1], -1))
         return (abs(table) ** 2).sum(axis=-1) if self.gives_residuals else table[..., 0]
+
+    def on(self, box: Any) -> Problem:
+        """Return the global problem of the same function, prior and inequalities on another box."""
+        other = copy.copy(self)
+        other.at, other.box = None, self._box(box)
+        return other
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Problem:

@@ -1,0 +1,289 @@
+"""Fitting the slope of the curve: a Bayesian average over models of its asymptotic series.
+
+With x the depth past an unknown root, the slope of Z = e^(−λL)·(P(L) + later poles) is
+
+    λ − (θ−1)/x + (lower-order terms of P) − [δ/(e^(δx) − 1)] + (transients that decay at rates ≥ δ).
+
+The bracket is a pole so close that it imitates one more logarithm. Transients are a Gaussian process, with
+the gap δ and the depth at which they set in both unknown. Everything linear is integrated out exactly.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from zeta.machine.codes import Floats
+from zeta.rationals import RationalPrior
+from zeta.result import CONFIDENCE, Interval
+
+# Orders below 1 stand for curves that are no power law.
+_NOT_A_POWER_LAW = (0.0, 0.5)
+_NEGLIGIBLE = 18.0
+_KEPT = 60
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Slopes as (replicates, bins), over depths measured from where the tempering begins to be felt."""
+
+    low: Floats
+    high: Floats
+    slopes: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return np.asarray(self.slopes.mean(axis=0))
+
+    @property
+    def error(self) -> Floats:
+        """Standard errors. Eight replicates give rough ones, so neighbouring bins are pooled."""
+        width, place = self.high - self.low, np.arange(len(self.low))
+        rates = self.slopes.var(axis=0, ddof=1) * width + 1e-300
+        kernel = np.exp(-0.5 * ((place[:, None] - place) / 2.0) ** 2)
+        pooled = np.exp(kernel @ np.log(rates) / kernel.sum(axis=1)) * 1.16
+        variance = np.maximum(pooled, 0.6 * rates) / width / len(self.slopes)
+        return np.asarray(np.sqrt(variance + 4e-10 * np.abs(self.mean)))
+
+    @property
+    def bias(self) -> Floats:
+        """A finite population loses log Z at half the rate at which it gains variance in it."""
+        return np.asarray(self.error**2 * len(self.slopes) * (self.high - self.low) / 2)
+
+    def covariance(self) -> Floats:
+        error, place = self.error, np.arange(len(self.low))
+        scores = (self.slopes - self.mean) / error
+        scores /= np.sqrt((scores**2).mean(axis=0) + 1e-12)
+        correlation = np.clip((scores[:, 1:] * scores[:, :-1]).mean(), 0.05, 0.9)
+        return np.asarray(np.outer(error, error) * correlation ** np.abs(place[:, None] - place))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`orders` and `fractions` hold posterior probabilities. `misfit` is χ² in standard deviations."""
+
+    value: float
+    interval: Interval
+    orders: dict[int, float]
+    fractions: dict[Fraction, float]
+    power_law: float
+    misfit: float
+    fitted: Floats
+    gap: float
+    onset: float
+
+
+@dataclass(frozen=True)
+class _Class:
+    """The likeliest models with one order, with or without a near tie."""
+
+    order: float
+    log_evidence: float
+    weights: Floats
+    means: Floats
+    deviations: Floats
+    best: tuple[int, Floats, Floats]
+
+    def density(self, values: Floats) -> Floats:
+        scores = (values[:, None] - self.means) / self.deviations
+        return np.asarray(
+            np.exp(-0.5 * scores**2) @ (self.weights / self.deviations) / math.sqrt(2 * math.pi)
+        )
+
+
+class _Models:
+    def __init__(self, curve: Curve, least_gap: float) -> None:
+        self.curve, self.level = curve, max(float(curve.mean[-3:].mean()), 1e-3)
+        self.noise, end = curve.covariance(), curve.high[-1]
+        gaps = np.geomspace(1.0, min(least_gap, 0.1), 8)
+        onsets = np.array([onset for onset in 2 * 1.7 ** np.arange(16) if onset < max(0.6 * end, 3)])
+        self.gaps, self.onsets = (grid.ravel() for grid in np.meshgrid(gaps, onsets))
+        prior = np.sqrt(self.gaps) / np.sqrt(self.onsets)
+        covariances = self.noise + self._transients()
+        factors = np.linalg.cholesky(covariances + 1e-11 * covariances * np.eye(len(curve.low)))
+        self.whiten = np.linalg.inv(factors)
+        self.log_prior = np.log(prior / prior.sum()) - np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(
+            axis=1
+        )
+        self.ones = self.whiten.sum(axis=2)
+        self.information = (self.ones**2).sum(axis=1)
+
+    def _transients(self) -> Floats:
+        low, high = self.curve.low, self.curve.high
+        rates = (self.gaps[:, None] * 1.45 ** np.arange(22))[:, :, None]
+        start, stop = (np.maximum(edge - self.onsets[:, None, None], 0) for edge in (low, high))
+        shapes = (np.exp(-rates * start) - np.exp(-rates * stop)) / (high - low) * (rates < 3)
+        shapes *= 0.5 * max(1.0, math.sqrt(self.level))
+        # Before the onset, the curve may do anything.
+        free = (low < self.onsets[:, None]) * (0.3 * self.level + 0.1) ** 2
+        return np.asarray(shapes.transpose(0, 2, 1) @ shapes + free[:, :, None] * np.eye(len(low)))
+
+    def _shapes(self, order: float, tie: bool) -> tuple[Floats, Floats, Floats]:
+        """Return, by (covariance, root): the mean less λ, linear corrections of unit prior, and the log prior."""
+        low, high, logs = self.curve.low, self.curve.high, abs(order - 1) + tie
+        if not logs:
+            return (
+                np.zeros((len(self.gaps), 1, len(low))),
+                np.zeros((len(self.gaps), 1, 2, len(low))),
+                np.zeros(1),
+            )
+        onsets, lag = self.onsets[:, None], logs / (2 * self.level)
+        # Roots lie on a grid that is geometric in the distance back from the onset.
+        back = (onsets / 2 + lag + 3) * 1.4 ** np.arange(-5, 6)
+        scale = 4 + lag + onsets / 2
+        log_prior = np.log(0.34 * back / (2.7 * scale)) - 2 * np.log1p(
+            ((back - onsets / 2 - lag) / scale) ** 2 / 3
+        )
+        x0, x1 = (np.maximum(edge - onsets[:, :, None], 0) + back[:, :, None] for edge in (low, high))
+        x1 = np.maximum(x1, x0 + 1e-3)
+        mean = -(order - 1) * np.log(x1 / x0) / (x1 - x0)
+        if tie:
+            gaps = self.gaps[:, None, None]
+            mean -= np.log(np.expm1(-gaps * x1) / np.expm1(-gaps * x0)) / (x1 - x0)
+        slack = 0.17 * back[:, :, None]
+        spread = slack**2 + 8 * max(logs - 1, 0) * (1 + onsets[:, :, None] / 8)
+        damping = np.exp(-self.gaps[:, None, None] * x0 / 2) if tie and order == 1 else 1.0
+        corrections = [
+            logs * slack / (x0 * x1) * damping,
+            logs * spread * (x0 + x1) / (2 * (x0 * x1) ** 2) * damping,
+        ]
+        return mean, np.stack(corrections, axis=2), log_prior
+
+    def evaluate(self, order: float, tie: bool) -> _Class:
+        mean, corrections, log_prior = self._shapes(order, tie)
+        vectors = np.concatenate([(self.curve.mean - mean)[:, :, None], corrections], axis=2)
+        white = (
+            vectors.reshape(len(vectors), -1, vectors.shape[-1]) @ self.whiten.transpose(0, 2, 1)
+        ).reshape(vectors.shape)
+        along = np.einsum("grvb,gb->grv", white, self.ones) / self.information[:, None, None]
+        white -= along[..., None] * self.ones[:, None, None]
+        gram = np.einsum("grvb,grwb->grvw", white, white)
+        a, b, c = gram[..., 1, 1] + 1, gram[..., 1, 2], gram[..., 2, 2] + 1
+        determinant = np.maximum(a * c - b * b, 1.0)
+        inverse = np.stack([np.stack([c, -b], -1), np.stack([-b, a], -1)], -2) / determinant[..., None, None]
+        amounts = np.einsum("grvw,grw->grv", inverse, gram[..., 0, 1:])
+        squares = gram[..., 0, 0] - (amounts * gram[..., 0, 1:]).sum(axis=-1)
+        means = along[..., 0] - (amounts * along[..., 1:]).sum(axis=-1)
+        variances = 1 / self.information[:, None] + np.einsum(
+            "grv,grvw,grw->gr", along[..., 1:], inverse, along[..., 1:]
+        )
+        log_weights = log_prior + (self.log_prior - 0.5 * np.log(self.information))[:, None]
+        log_weights = (log_weights - 0.5 * (np.abs(squares) + np.log(determinant))).ravel()
+        kept = np.argsort(-log_weights)[:_KEPT]
+        weights = np.exp(log_weights[kept] - log_weights[kept[0]])
+        g, root = np.unravel_index(kept[0], means.shape)
+        shape = means[g, root] + mean[g, root] + amounts[g, root] @ corrections[g, root]
+        evidence = float(np.logaddexp.reduce(log_weights))
+        deviations = np.sqrt(np.abs(variances.ravel()[kept]))
+        return _Class(
+            order,
+            evidence,
+            weights / weights.sum(),
+            means.ravel()[kept],
+            deviations,
+            (int(g), shape, corrections[g, root]),
+        )
+
+
+def _classes(models: _Models, highest_order: int) -> list[tuple[_Class, float]]:
+    """Return each class of models with the log of its prior times its evidence."""
+    found = [
+        (part, part.log_evidence - 7)
+        for part in (models.evaluate(order, False) for order in _NOT_A_POWER_LAW)
+    ]
+    for order in range(1, highest_order + 1):
+        parts = [models.evaluate(order, tie) for tie in (False, True)[: 1 + (order < highest_order)]]
+        found += [(part, part.log_evidence - 1.5 * math.log(order) - tie) for tie, part in enumerate(parts)]
+        best = max(weight for _, weight in found)
+        if order >= 3 and max(weight for _, weight in found[-2:]) < best - _NEGLIGIBLE:
+            break
+    return [(part, weight - best) for part, weight in found if weight > best - _NEGLIGIBLE]
+
+
+def _quantiles(weights: Floats, means: Floats, deviations: Floats) -> Floats:
+    kept = weights > 1e-6
+    weights, means, deviations = weights[kept], means[kept], deviations[kept]
+    scores = np.linspace(-4, 4, 41)
+    masses = np.exp(-0.5 * scores**2)
+    values, masses = (
+        (means[:, None] + deviations[:, None] * scores).ravel(),
+        np.outer(weights, masses).ravel(),
+    )
+    order = np.argsort(values)
+    reached = (np.cumsum(masses[order]) - masses[order] / 2) / masses.sum()
+    return np.asarray(np.interp([(1 - CONFIDENCE) / 2, 0.5, (1 + CONFIDENCE) / 2], reached, values[order]))
+
+
+def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalPrior) -> Fit:
+    """Fit a curve whose poles are at least `least_gap` apart.
+
+    The preference for simple fractions weighs whole classes of models. Within a class λ is free, so the
+    interval is not drawn towards a simple fraction.
+    """
+    models = _Models(curve, least_gap)
+    classes = _classes(models, highest_order)
+    leader = max(classes, key=lambda entry: entry[1])[0]
+    g, shape, corrections = leader.best
+    # The replicates' own spread in the best model's λ catches correlations that the covariance left out.
+    design = np.concatenate([np.ones((1, len(shape))), corrections]) @ models.whiten[g].T
+    influence = np.linalg.solve(design @ design.T + np.diag([0.0, 1, 1]), design)[0] @ models.whiten[g]
+    observed = (curve.slopes @ influence).var(ddof=1) / len(curve.slopes)
+    extra = max(observed - influence @ models.noise @ influence, 0) + (influence @ curve.bias) ** 2
+    classes = [
+        (
+            _Class(
+                p.order, p.log_evidence, p.weights, p.means, np.sqrt(1.1 * p.deviations**2 + extra), p.best
+            ),
+            weight,
+        )
+        for p, weight in classes
+    ]
+    means, deviations = (
+        np.concatenate([getattr(part, name) for part, _ in classes]) for name in ("means", "deviations")
+    )
+
+    def quantiles(shares: Floats) -> Floats:
+        return _quantiles(
+            np.concatenate([s * part.weights for s, (part, _) in zip(shares, classes, strict=True)]),
+            means,
+            deviations,
+        )
+
+    shares = np.exp([weight for _, weight in classes])
+    low, _, high = quantiles(shares / shares.sum())
+    candidates, masses, continuum = rationals.near(low - (high - low), high + (high - low))
+    values = np.array([float(candidate * rationals.exponent) for candidate in candidates])
+    joint = np.array(
+        [share * masses * part.density(values) for share, (part, _) in zip(shares, classes, strict=True)]
+    )
+    shares = joint.sum(axis=1) + shares * continuum
+    joint, shares = joint / shares.sum(), shares / shares.sum()
+    low, middle, high = quantiles(shares)
+    orders: dict[int, float] = {}
+    for share, (part, _) in zip(shares, classes, strict=True):
+        if part.order >= 1:
+            orders[int(part.order)] = orders.get(int(part.order), 0.0) + float(share)
+    g, shape, _ = classes[int(shares.argmax())][0].best
+    residual = models.whiten[g] @ (curve.mean - shape)
+    used = curve.low >= models.onsets[g]
+    freedom = max(int(used.sum()), 1)
+    # Wilson and Hilferty's cube root makes χ² nearly normal.
+    misfit = (np.cbrt(residual[used] @ residual[used] / freedom) - 1 + 2 / (9 * freedom)) * math.sqrt(
+        4.5 * freedom
+    )
+    transient = (curve.mean - shape) - models.noise @ (models.whiten[g].T @ residual)
+    fractions = {
+        candidate: float(p) for candidate, p in zip(candidates, joint.sum(axis=0), strict=True) if p > 1e-3
+    }
+    return Fit(
+        float(middle),
+        Interval(float(low), float(high)),
+        orders,
+        fractions,
+        sum(orders.values()),
+        float(misfit),
+        np.where(used, shape + transient, np.nan),
+        float(models.gaps[g]),
+        float(models.onsets[g]),
+    )

@@ -1,0 +1,65 @@
+"""Checks against the ways in which a curve can be wrong while its error bars are small."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from zeta.fit import Curve
+from zeta.machine.codes import Floats
+from zeta.sampler.descent import Bin
+
+# Student's t with 7 degrees of freedom passes this once in 2,000 times.
+_SIGNIFICANT = 6.0
+
+
+def _differ(first: Floats, second: Floats, allowance: float, paired: bool = False) -> bool:
+    """Compare two sets of replicates."""
+    variance = (first - second).var(ddof=1) if paired else first.var(ddof=1) + second.var(ddof=1)
+    return bool(
+        abs(first.mean() - second.mean()) > _SIGNIFICANT * math.sqrt(variance / len(first)) + allowance
+    )
+
+
+def _window(curve: Curve, low: float, high: float) -> Floats:
+    """Return each replicate's mean slope between two depths."""
+    overlap = np.clip(np.minimum(curve.high, high) - np.maximum(curve.low, low), 0, None)
+    return np.asarray(curve.slopes @ overlap / overlap.sum())
+
+
+def _halves(start: float, end: float) -> list[tuple[float, float]]:
+    return [(start, (start + end) / 2), ((start + end) / 2, end)] if end > start + 8 else []
+
+
+def runs_disagree(earlier: Curve, later: Curve) -> bool:
+    """Poor mixing biases all replicates alike, but it biases a run that moves more by less."""
+    allowance = 0.002 * math.sqrt(abs(later.mean[-1])) + 2 * float(earlier.bias[-5:].mean())
+    spans = _halves(10.0, min(earlier.high[-1], later.high[-1]))
+    return any(_differ(_window(earlier, *span), _window(later, *span), allowance) for span in spans)
+
+
+def estimators_disagree(curve: Curve, bins: Sequence[Bin]) -> bool:
+    """The slope from the weights equals n·E[f] only if the moves leave the target as it is."""
+    shifts = np.array([part.shift for part in bins])
+    weights = Curve(
+        curve.low - shifts, curve.high - shifts, np.array([part.weight_slopes for part in bins]).T
+    )
+    allowance = 0.003 * math.sqrt(abs(curve.mean[-1])) + 2 * float(weights.bias[-5:].mean())
+    spans = _halves(10.0, min(curve.high[-1], weights.high[-1]))
+    return any(
+        _differ(_window(curve, *span), _window(weights, *span), allowance, paired=True) for span in spans
+    )
+
+
+def replicates_scatter(curve: Curve) -> bool:
+    """Replicates drift apart when few of their particles lie where the mass is going, and then may lose it."""
+    return bool((curve.bias > 0.03 * math.sqrt(max(abs(curve.mean[-1]), 0.25)))[curve.low > 4].any())
+
+
+def latent_depth(bins: Sequence[Bin]) -> float:
+    """Return the depth by which every term that is now negligible in its sum, but gaining, will have shown."""
+    earlier, last = bins[-4], bins[-1]
+    before, now = (part.magnitudes[2::2] - part.magnitudes[1::2] for part in (earlier, last))
+    rates = (now - before) / (last.high - earlier.high)
+    gaining = (rates > 0.15) & (now < 1) & (now > -1e6) & (before > -1e6)
+    return float(last.high + 12 - (now[gaining] / rates[gaining]).min()) if gaining.any() else -math.inf

@@ -1,0 +1,226 @@
+"""Measuring one target: rounds of growing effort, until the fit is good enough or the budget is spent."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from zeta import guards
+from zeta.fit import Curve, Fit, fit
+from zeta.machine.codes import LANES, Format
+from zeta.prepare.prepared import Prepared
+from zeta.rationals import RationalPrior
+from zeta.result import Progress
+from zeta.sampler.descent import Bin, Descent
+from zeta.sampler.workers import REPLICATES, Workers
+
+SURE_ORDER, SURE_FRACTION = 0.997, 0.99
+# Work is counted in tape instructions, never in seconds, so that a seed fixes the answer.
+BUDGET = 4e11
+_BUDGET_FOR_A_FRACTION = 6e9
+_FEWEST_PARTICLES, _MOST_STATE = 128, 1.5e6
+_PILOT_SPAN, _USUAL_SPAN = 40.0, 110.0
+_FEWEST_BINS = 7
+_MOST_ROUNDS = 7
+
+
+@dataclass
+class Round:
+    """One set of replicates, and what they show. `fault` is why they cannot be trusted, if they cannot."""
+
+    descent: Descent
+    curve: Curve | None = None
+    fit: Fit | None = None
+    fault: str | None = None
+
+    @property
+    def span(self) -> float:
+        return self.descent.depth - self.descent.origin
+
+
+class Measurement:
+    def __init__(
+        self,
+        prepared: Prepared,
+        generator: np.random.Generator,
+        workers: Workers,
+        tolerance: float | None = None,
+        report: Callable[[Progress], None] = lambda _: None,
+    ) -> None:
+        self.prepared, self._generator, self._workers, self._report = prepared, generator, workers, report
+        self._tolerance = tolerance
+        self.rounds: list[Round] = []
+        self._least_gap = 2 / max(prepared.degree, 2) ** 2 / prepared.denominator
+        self._budget = BUDGET * max(1, prepared.target.dimension / 50)
+        self._called = prepared.kit().called is not None
+
+    def tolerance(self, slope: float) -> float:
+        """Return the half-width that is wanted of λ, given the slope of the target."""
+        return self._tolerance or 0.01 * math.sqrt(max(slope, 0) / self.prepared.exponent)
+
+    def pilot(self) -> Round:
+        if not self.rounds:
+            self._deepen(self._begin(_FEWEST_PARTICLES, 1.0), _PILOT_SPAN, widen=False)
+        return self.rounds[0]
+
+    def finish(self) -> Round:
+        """Run rounds until one settles the matter, and return the last."""
+        last = self.pilot()
+        particles, mixing, span = float(_FEWEST_PARTICLES), 1.0, _USUAL_SPAN * (2 if self._called else 1)
+        while len(self.rounds) < _MOST_ROUNDS and not (last.descent.unbounded and len(self.rounds) > 1):
+            first = len(self.rounds) == 1
+            reach = last.span if last.descent.limit else max(span, last.span)
+            growth = self._growth(last) * (last.span / reach if first else 1)
+            is_stiff = last.fault is not None or self._inefficiency(last) > 2.5
+            more_mixing = 2.0 if is_stiff else 1.4 if first else 1.0
+            cost = last.descent.work * reach / max(last.span, 1) * more_mixing
+            is_settled = not first and self.shortfall(last) is None
+            spare = (_BUDGET_FOR_A_FRACTION if is_settled else self._budget) - self._workers.work
+            growth = min(
+                max(growth / more_mixing, 1.0),
+                spare / cost,
+                _MOST_STATE / self.prepared.target.dimension / particles / REPLICATES,
+            )
+            if not first and (growth * more_mixing < 1.8 or (is_settled and self._has_fraction(last))):
+                break
+            particles, mixing = particles * max(growth, 1), mixing * more_mixing
+            last = self._begin(int(particles), mixing)
+            self._deepen(last, reach, widen=len(self.rounds) > 2 and not is_settled)
+            self._extend(last)
+            span = last.span
+        return last
+
+    def _extend(self, current: Round) -> None:
+        """Go deeper with the same particles while a crossover may come, or depth is what θ lacks."""
+        for doubling in range(8):
+            descent, wanted = current.descent, self._wanted_span(current)
+            if wanted <= current.span:
+                is_close = (
+                    current.fit is not None
+                    and current.span * self._least_gap < 4
+                    and current.fit.gap * current.span < 8
+                )
+                if (
+                    current.fault
+                    or self._has_order(current)
+                    or (doubling and not is_close)
+                    or (descent.limit and len(self.rounds) < 3)
+                ):
+                    return
+                wanted = 2 * current.span
+            price = descent.work * (wanted / current.span - 1) * (4 if descent.limit else 1)
+            before = current.span
+            if self._workers.work + price > self._budget or current.descent.unbounded:
+                return
+            self._deepen(current, wanted, widen=True)
+            if current.span == before:
+                return
+
+    def _begin(self, particles: int, mixing: float) -> Round:
+        generators = self._generator.spawn(REPLICATES + 1)
+        points, _ = self.prepared.starter.draw(generators[:-1], particles // LANES * LANES, self._workers)
+        self.rounds.append(Round(Descent(self.prepared.kit(), points, generators, self._workers, mixing)))
+        return self.rounds[-1]
+
+    def _deepen(self, current: Round, span: float, widen: bool) -> None:
+        descent = current.descent
+        while current.span < span and not current.descent.unbounded:
+            self._report(
+                Progress(
+                    f"run {len(self.rounds)}: {descent.particles:,} particles", max(current.span, 0) / span
+                )
+            )
+            if descent.limit and not (widen and self.prepared.widen(descent)):
+                break
+            descent.advance(self.prepared.deepest)
+        self.analyse(current)
+
+    def _origin(self, descent: Descent) -> float:
+        # A curve of large slope takes that much longer to rise to it.
+        return descent.origin + math.log1p(
+            max(min(float(part.slopes.mean()) for part in descent.bins[-3:]), 0)
+        )
+
+    def analyse(self, current: Round) -> None:
+        bins: list[Bin] = current.descent.bins
+        if current.descent.unbounded:
+            current.fault = "the slope grows without bound"
+            return
+        origin = self._origin(current.descent) if bins else 0.0
+        bins = [part for part in bins if part.high > origin + 1]
+        if len(bins) < _FEWEST_BINS:
+            return
+        low, high = np.array([(part.low, part.high) for part in bins]).T - origin
+        current.curve = curve = Curve(low, high, np.array([part.slopes for part in bins]).T)
+        prepared = self.prepared
+        rationals = RationalPrior(
+            max(prepared.degree * prepared.exponent, 4) * prepared.denominator**0.5, prepared.exponent
+        )
+        current.fit = fit(curve, self._least_gap, prepared.target.dimension, rationals)
+        earlier = self.rounds[-2].curve if len(self.rounds) > 1 else None
+        current.fault = None
+        if guards.replicates_scatter(curve):
+            current.fault = "poor mixing: the replicates drift apart"
+        elif guards.estimators_disagree(curve, bins):
+            current.fault = (
+                "poor mixing: the slope from the weights differs from the slope from the mean energy"
+            )
+        elif earlier and guards.runs_disagree(earlier, curve):
+            current.fault = "poor mixing: the curve changes when the particles are moved more"
+
+    def _wanted_span(self, current: Round) -> float:
+        descent = current.descent
+        latent = guards.latent_depth(descent.bins) - descent.origin if current.fit else 0.0
+        return max(latent, self.prepared.least_span + 15, 1.8 * current.fit.onset if current.fit else 0.0)
+
+    def _excess(self, result: Fit) -> float:
+        """Return the half-width in units of the tolerance."""
+        return result.interval.width / 2 / self.prepared.exponent / max(self.tolerance(result.value), 1e-300)
+
+    def _growth(self, last: Round) -> float:
+        if last.fit is None or last.fault:
+            return 4.0
+        wanted = 1.5 * self._excess(last.fit) ** 2
+        return min(max(wanted, 1 if len(self.rounds) == 1 else 4), 8 if len(self.rounds) == 1 else 16)
+
+    def _inefficiency(self, last: Round) -> float:
+        """Return the slope's variance, relative to that from one independent energy per particle and unit of depth."""
+        if last.curve is None:
+            return 1.0
+        particles = last.descent.particles / REPLICATES
+        return float(2 * last.curve.bias[-5:].mean() * particles / max(abs(last.curve.mean[-1]), 0.1))
+
+    @staticmethod
+    def _has_order(last: Round) -> bool:
+        return last.fit is not None and max(last.fit.orders.values(), default=0) >= SURE_ORDER
+
+    @staticmethod
+    def _has_fraction(last: Round) -> bool:
+        return last.fit is not None and max(last.fit.fractions.values(), default=0) >= SURE_FRACTION
+
+    def shortfall(self, last: Round) -> str | None:
+        return self.obstacle(last) or (None if self._has_order(last) else "θ is undecided")
+
+    def obstacle(self, last: Round) -> str | None:
+        """Return why this round does not resolve λ."""
+        decades = float(self.prepared.exponent) / math.log(10)
+        ends = {
+            "rounding": "rounding error ends the curve",
+            "range": "the range of float64 ends the curve",
+            None: "the curve ends",
+        }
+        end = f"{ends[last.descent.limit]} at {last.span * decades:.0f} decades"
+        result = last.fit
+        if self.prepared.objection or last.fault or result is None:
+            return self.prepared.objection or last.fault or f"{end}, too soon for a fit"
+        if result.power_law < 0.99 or result.interval.low <= 0.5 * result.value or result.value < 1e-4:
+            return "the slope does not settle as that of a power law does: f may be flat, or not analytic"
+        if result.misfit > 3.7:
+            return "no model of the curve's tail fits it"
+        if self._wanted_span(last) > last.span:
+            return f"{end}, but a crossover may come as late as {self._wanted_span(last) * decades:.0f}"
+        if self._excess(result) > 1:
+            half_width = result.interval.width / 2 / self.prepared.exponent
+            return f"the half-width is {half_width:.2g}, above the tolerance of {self.tolerance(result.value):.2g}; {end}"
+        return None

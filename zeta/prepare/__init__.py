@@ -1,0 +1,25 @@
+"""From a problem to a target for the sampler.
+
+Algebra is used only to choose coordinates and proposals, and to replace f by a power of a function that
+lies within constant factors of it. Neither step moves (λ, θ), and no step computes them.
+"""
+
+from zeta.errors import InputError
+from zeta.prepare.callables import prepare_callable
+from zeta.prepare.formulas import prepare_formulas
+from zeta.prepare.prepared import Prepared
+from zeta.prepare.regions import Centre, default_centre
+from zeta.problem import Problem
+
+MAX_DIMENSION = 500
+
+
+def prepare(
+    problem: Problem, centre: Centre | None = None, shrink: float = 1.0, exact: bool = False
+) -> Prepared:
+    """`shrink` scales a local problem's neighbourhood. With `exact`, the measure is left as it was given."""
+    dimension = problem.dimension * (2 if problem.field == "complex" else 1)
+    if dimension > MAX_DIMENSION:
+        raise InputError(f"the problem has {dimension} real variables; the engine's limit is {MAX_DIMENSION}")
+    build = prepare_callable if problem.function else prepare_formulas
+    return build(problem, centre or default_centre(problem), shrink, exact)

@@ -1,0 +1,199 @@
+"""Preparing a problem that is given by a Python function, whose structure must be found by probing."""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from zeta.errors import InputError
+from zeta.expression import symbols
+from zeta.machine.codes import Floats
+from zeta.prepare import scales, structure
+from zeta.prepare.batch import Batch
+from zeta.prepare.prepared import Prepared
+from zeta.prepare.regions import Centre, describe, make_region, measure_formulas, survey, typical
+from zeta.problem import Problem
+from zeta.sampler.kit import state_rows
+from zeta.sampler.residuals import CalledResiduals
+from zeta.sampler.target import Region, Target
+
+_HALVINGS = 44
+_EPSILON = float(np.finfo(float).eps)
+
+
+def _check_zero(batch: Batch, floor: float) -> None:
+    size = len(batch.region.names)
+    at_point = float(np.abs(batch.raw(np.zeros((size, 2)))).max())
+    nearby = typical(batch.raw(batch.region.draw(np.random.default_rng(0), 64) / 8))
+    if at_point > max(1e-12 * nearby, 10 * floor):
+        raise InputError(f"f is not zero at the point: the callable gives {at_point:.6g} there")
+
+
+def _scan(batch: Batch, floor: float) -> tuple[float, float]:
+    """Follow rays in to the centre. Return the radius within which the order of vanishing along them is
+    steady, and the highest order seen."""
+    size = len(batch.region.names)
+    rays = np.concatenate(
+        [np.eye(size), -np.eye(size), np.random.default_rng(0).uniform(-1, 1, (size, 24))], axis=1
+    )
+    points = (rays[:, :, None] * 0.5 ** np.arange(_HALVINGS)).reshape(size, -1)
+    values, precise = batch.raw(points), batch.extended(points)
+    lengths = np.abs(values).max(axis=0)
+    errors = (
+        4 * _EPSILON * typical(values[:, ::_HALVINGS])
+        if precise is None
+        else np.abs(values - precise).max(axis=0)
+    )
+    logs = np.log2(np.where(lengths > 100 * (errors + floor), lengths, np.nan)).reshape(-1, _HALVINGS)
+    radii, orders = [], [1.0]
+    for undefined, steps in zip(np.isnan(lengths).reshape(logs.shape), -np.diff(logs), strict=True):
+        known = np.flatnonzero(np.isfinite(steps))
+        if len(known) < 3:
+            radii.append(1.0)
+            continue
+        unsteady = [*known[np.abs(steps[known] - steps[known[-1]]) > 0.5], *np.flatnonzero(undefined), -1]
+        radii.append(0.5 ** (1 + max(unsteady)))
+        orders.append(min(steps[known[-1]], 100))
+    return min(*radii[: 2 * size], float(np.median(radii[2 * size :]))) / 2, max(orders)
+
+
+def _symmetries(batch: Batch, points: Floats) -> Floats:
+    """Return the weights v for which Σ v_j x_j ∂r_i/∂x_j is a constant multiple of r_i, for each i."""
+    values, slopes = batch.linearised(points, range(len(points)))
+    unit = values / np.linalg.norm(values, axis=1, keepdims=True)
+    euler = slopes * points / np.linalg.norm(values, axis=1)[:, None, None]
+    rest = euler - (euler @ unit[:, :, None]) * unit[:, None]
+    return structure.null_space(np.nan_to_num(rest.transpose(0, 2, 1).reshape(-1, len(points))), 1e-13)
+
+
+def _is_scale_free(batch: Batch, points: Floats, directions: list[structure.Block]) -> bool:
+    """Confirm the symmetries by scaling far down, where a faint term of another weight would show."""
+    for weights in np.array(directions):
+        ratios = batch(points * 2.0 ** (-(40 // np.abs(weights).max() + 1) * weights)[:, None]) / batch(
+            points
+        )
+        if not np.allclose(ratios, ratios[:, :1], rtol=1e-7, atol=0):
+            return False
+    return bool(directions) and structure.has_positive_vector(
+        np.linalg.svd(np.array(directions, float), full_matrices=False)[2][
+            : np.linalg.matrix_rank(directions)
+        ]
+    )
+
+
+def _interactions(batch: Batch, points: Floats) -> list[int]:
+    """Find, by second differences between far-apart points, which pairs of variables interact."""
+    size, count = len(points), min(points.shape[1] // 2, 16 if len(points) < 40 else 3)
+    base, other = points[:, :count], points[:, count : 2 * count]
+    shifts = np.eye(size)[:, :, None] * (other - base)[:, None] / 2
+
+    def values(moved: Floats) -> Floats:
+        return batch((base[:, None] + moved).reshape(size, -1)).reshape(batch.count, -1, count)
+
+    start, singles = values(np.zeros((size, 1, count))), values(shifts)
+    tolerance = 1e-13 * np.nanmax(np.abs(singles), axis=(1, 2), keepdims=True)
+    partners = []
+    for j in range(size):
+        second = values(shifts + shifts[:, j : j + 1]) - singles - singles[:, j : j + 1] + start
+        partners.append(
+            sum(1 << int(k) for k in np.flatnonzero(~(np.abs(second) <= tolerance).all(axis=(0, 2))))
+        )
+    return partners
+
+
+def _check_values(batch: Batch, centre: Centre, points: Floats, floor: float) -> Floats:
+    values = batch.raw(points)
+    silent = ~values.any(axis=0)
+    if silent.all():
+        raise InputError("f is identically zero on the region")
+    if silent.any() and not floor:
+        raise InputError(
+            f"f is zero, or underflows, on an open set around {describe(batch.region, centre, points[:, silent.argmax()])}"
+        )
+    if not floor and (batch.raw(points * (1 - 1e-11)) == values).all(axis=0).mean() > 0.9:
+        raise InputError("the callable does not respond to changes of 1e-11: compute in float64 throughout")
+    return values
+
+
+def _check_jacobian(batch: Batch, problem: Problem, centre: Centre, points: Floats) -> None:
+    plain = Problem(residuals=problem.function, variables=problem.variables, field=problem.field)
+    given, found = (
+        b.linearised(points, range(len(points)))[1] for b in (batch, Batch(plain, centre, batch.region))
+    )
+    if np.median(np.abs(given - found).max(axis=(0, 1))) > 1e-3 * np.median(np.abs(found).max(axis=(0, 1))):
+        raise InputError("jacobian: it does not match finite differences of the callable")
+
+
+def _gaussian_blocks(batch: Batch, points: Floats, local: bool) -> list[structure.Block]:
+    region, values, found = batch.region, batch(points), []
+    bound = symbols([*region.where, *([region.prior] if region.prior else [])])
+    for block in map(tuple, batch.blocks):
+        if all(region.names[j] not in bound and region.low[j] < 0 < region.high[j] for j in block):
+            without = batch(points * ~np.isin(np.arange(len(points)), block)[:, None])
+            if local or (~without.any(axis=1) | (without == values).all(axis=1)).all():
+                found.append(block)
+    return found
+
+
+@np.errstate(all="ignore")
+def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exact: bool = False) -> Prepared:
+    local, real, size = problem.box is None, problem.field == "real", problem.dimension
+    priors, where = measure_formulas(problem, centre)
+    floor = math.sqrt(problem.floor) if problem.gives_residuals else problem.floor
+
+    def region_of(radius: float) -> Region:
+        return make_region(problem, centre, np.full(size, radius) if local else None, priors, where)
+
+    batch = Batch(problem, centre, region_of(1.0))
+    radius, order = _scan(batch, floor) if local else (1.0, 4.0)
+    if local:
+        _check_zero(batch, floor)
+        measure = scales.Scales([*priors, *where], problem.variables)
+        radius = min(radius, math.exp(measure.log_reach(np.zeros(size))) / 3 if measure.sums else 1)
+    batch.region = region_of(radius * shrink)
+    points = survey(batch.region, centre)[:, :256]
+    if problem.jacobian is not None and real:
+        _check_jacobian(batch, problem, centre, points[:, :16])
+    few = points[:, : len(points) // batch.count + 8]
+    directions = structure.whole_directions(_symmetries(batch, few))
+    scale_free = local and not priors and not where and _is_scale_free(batch, few, directions)
+    if scale_free:
+        batch.region, points = region_of(1.0), points / (radius * shrink)
+    batch.strict = True
+    values = _check_values(batch, centre, points, floor)
+    sizes = np.array([typical(row) for row in values])
+    if batch.extended(points) is None:
+        batch.noise = _EPSILON * sizes[:, None]
+    batch.rooted = (
+        real
+        and not problem.gives_residuals
+        and not (values.min() < -10 * floor < 10 * floor + 1e-300 < values.max())
+    )
+    sizes = np.sqrt(sizes) if batch.rooted else sizes
+    # A residual far below the others may be pure rounding, so it is raised only so far.
+    faint = (sizes < sizes.max() / 16) & (not exact)
+    batch.scales = (
+        1 / np.where(faint, np.maximum(sizes, 1e-8 * sizes.max()), 1.0 if exact else sizes.max())[:, None]
+    )
+    swapped = [
+        np.where(np.arange(len(points))[:, None] == j, points[:, ::-1], points) for j in range(len(points))
+    ]
+    batch.pattern = np.array([(batch.raw(other) != values).any(axis=1) for other in swapped]).T
+    batch.blocks = blocks = structure.linear_blocks(_interactions(batch, points))
+    gaussian = [] if exact else _gaussian_blocks(batch, points, local)
+    batch.region = region = replace(batch.region, gaussian=frozenset(j for block in gaussian for j in block))
+    residuals = CalledResiduals(batch, state_rows(len(region.names)))
+    blocks = tuple(dict.fromkeys([*gaussian[:1], *blocks]))
+    exponent = Fraction(1, 2) if real and not problem.gives_residuals and not batch.rooted else Fraction(1)
+    return Prepared(
+        Target(residuals, region, blocks, gaussian[0] if gaussian else (), tuple(directions)),
+        centre,
+        exponent,
+        max(order * (1 if batch.rooted else 2), 8),
+        scales.denominator(priors),
+        scale_free=scale_free,
+        deepest=-math.log(300 * problem.floor) / exponent - 2 * math.log(batch.scales.min())
+        if floor
+        else math.inf,
+    )

@@ -1,0 +1,237 @@
+"""Preparing a problem that is given by formulas."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from zeta.calculus import evaluate
+from zeta.errors import InputError
+from zeta.expression import FUNCTIONS, ZERO, Expr, add, call, substitute, symbols, walk
+from zeta.machine.codes import Floats
+from zeta.prepare import scales, structure
+from zeta.prepare.complexes import real_parts
+from zeta.prepare.coordinates import straightened
+from zeta.prepare.polynomials import collected
+from zeta.prepare.prepared import Prepared
+from zeta.prepare.recentre import at_origin, split
+from zeta.prepare.regions import Centre, describe, make_region, measure_formulas, survey, typical, values_at
+from zeta.prepare.residuals import Factoriser, Product, as_residuals
+from zeta.problem import Problem
+from zeta.sampler.kit import MOST_WATCHED
+from zeta.sampler.residuals import FormulaResiduals
+from zeta.sampler.target import Region, Target
+
+# The neighbourhood stays this far inside the distance at which the coefficients allow other structure.
+_MARGIN = 3.0
+
+
+def _recentred(problem: Problem, centre: Centre) -> list[Expr]:
+    local = problem.box is None
+    parts = split(problem.generators, centre, local)
+    for index, part in enumerate(parts, 1):
+        if local and part.value not in (None, ZERO):
+            what = f"generator {index}" if problem.ideal else "f"
+            raise InputError(f"{what} is not zero at the point: its value there is {str(part.value)[:60]}")
+    generators = [formula for formula in collected([part.whole for part in parts]) if formula is not ZERO]
+    if not generators:
+        raise InputError("f is identically zero" + " near the point" * local)
+    return generators
+
+
+def _objection(generators: Sequence[Expr], names: Sequence[str]) -> str | None:
+    calls = [node for node in walk(generators) if node.op in FUNCTIONS and node.op not in ("abs", "relu")]
+    for node, value in zip(calls, at_origin(calls, names), strict=True):
+        if value is None:
+            return f"{str(node)[:60]} is not analytic at the point, so V(t) need not follow a power law"
+    return None
+
+
+def _rooted(factors: Product, names: Sequence[str]) -> Product:
+    """Replace a factor that never changes sign by its square root, which has simple zeros."""
+    generator = np.random.default_rng(0)
+    points = generator.normal(0, 0.3, (len(names), 512)) * 10 ** generator.uniform(-2, 0, (len(names), 512))
+    rooted: Product = {}
+    for vector, multiplicity in factors.items():
+        if len(vector) == 1 and vector[0].op == "add":
+            with np.errstate(all="ignore"):
+                values = evaluate(vector, dict(zip(names, points, strict=True)))[0]
+            partners = structure.interactions(vector, names)[0]
+            curved = all(partners[names.index(name)] >> names.index(name) & 1 for name in symbols(vector))
+            if curved and min((values > 0).mean(), (values < 0).mean()) < 0.005:
+                vector, multiplicity = (call("abs", vector[0]) ** Fraction(1, 2),), 2 * multiplicity
+        rooted[vector] = multiplicity
+    return rooted
+
+
+def _residuals(
+    problem: Problem, generators: list[Expr], measure: list[Expr]
+) -> tuple[list[Expr], Fraction, list[Expr]]:
+    """Return r and the exponent, with the formulas of the prior and the inequalities in r's coordinates."""
+    names, local, real = problem.variables, problem.box is None, problem.field == "real"
+    factoriser = Factoriser(
+        lambda formula: local and at_origin([formula], names)[0] not in (None, ZERO), real
+    )
+    if len(generators) > 1:
+        factors = factoriser.of_sum(generators, 2)
+    else:
+        square = 1 if real and not problem.ideal else 2
+        factors = {vector: k * square for vector, k in factoriser.of(generators[0]).items()}
+    if local:
+        entries = iter(straightened([*(entry for vector in factors for entry in vector), *measure], names))
+        factors = {tuple(next(entries) for _ in vector): k for vector, k in factors.items()}
+        measure = list(entries)
+    residuals, exponent = as_residuals(_rooted(factors, names) if real else factors)
+    return list(residuals), exponent, measure
+
+
+def _precise_value(formula: Expr, region: Region, point: Floats) -> bool:
+    import mpmath
+
+    with mpmath.workdps(150):
+        values = {name: mpmath.mpf(float(x)) for name, x in zip(region.names, point, strict=True)}
+        try:
+            value = evaluate([formula], values, precise=True)[0]
+        except ZeroDivisionError:
+            return True
+        with mpmath.workdps(300):
+            return bool(abs(evaluate([formula], values, precise=True)[0]) > abs(value) * 1e-100)
+
+
+def check_open_zero_set(generators: Sequence[Expr], region: Region, centre: Centre, point: Floats) -> None:
+    """Refuse a function that vanishes at this randomly drawn point, in exact arithmetic too."""
+    if not any(_precise_value(generator, region, point) for generator in generators):
+        raise InputError(f"f is zero on an open set, around {describe(region, centre, point)}")
+
+
+def _check_values(generators: Sequence[Expr], region: Region, centre: Centre, points: Floats) -> None:
+    values = values_at(generators, region, points)
+    if np.isnan(values).any():
+        point = describe(region, centre, points[:, np.isnan(values).any(axis=0).argmax()])
+        raise InputError(f"f is undefined at {point}: cut the region with where or box")
+    sizes = np.abs(values).max(axis=0)
+    # An identity such as sin² + cos² − 1 leaves rounding, not zero.
+    if sizes.min() == 0 or sizes.max() < 1e-13:
+        check_open_zero_set(generators, region, centre, points[:, sizes.argmin()])
+
+
+def _normalised(residuals: Sequence[Expr], region: Region, points: Floats) -> list[Expr]:
+    """Bring residuals of very unlike sizes to one size, since a faint one would show only at depth."""
+    sizes = np.log2([typical(row) for row in values_at(residuals, region, points)])
+    shifts = np.where(sizes < sizes.max() - 4, sizes, sizes.max())
+    return [
+        residual * Fraction(2) ** -round(shift) for residual, shift in zip(residuals, shifts, strict=True)
+    ]
+
+
+def _gaussian_blocks(
+    residuals: Sequence[Expr], region: Region, blocks: Sequence[structure.Block], local: bool
+) -> list[structure.Block]:
+    """Return the blocks that may be given a Gaussian base measure.
+
+    Locally, any positive density will do. On a box around 0, it will do for a block a in which each residual
+    is homogeneous or absent: shrinking a lowers f, so the Gaussian's tails add only a bounded factor.
+    """
+    bound, found = symbols([*region.where, *([region.prior] if region.prior else [])]), []
+    for block in blocks:
+        free = tuple(j for j in block if region.names[j] not in bound and region.low[j] < 0 < region.high[j])
+        without = substitute(residuals, {region.names[j]: 0 for j in free})
+        if free == block and (
+            local or all(b is ZERO or a is b for a, b in zip(residuals, without, strict=True))
+        ):
+            found.append(free)
+    return found
+
+
+def _size(problem: Problem, generators: Sequence[Expr]) -> Expr:
+    """Return the formula whose modulus is t."""
+    if problem.field == "complex":
+        return add(*(part**2 for pair in real_parts(generators) for part in pair))
+    return add(*(generator**2 for generator in generators)) if problem.ideal else generators[0]
+
+
+def _parts(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
+    """Return what vanishes in a narrow well: the terms of a denominator, or of a function's argument."""
+    found = []
+    for node in walk(residuals):
+        if (node.op in FUNCTIONS and node.op != "abs") or (node.op == "pow" and node.value < 0):
+            sums = [inner for inner in walk(node.args) if inner.op == "add"]
+            terms = [term for term in sums[-1].args if symbols([term])] if sums else []
+            bases = [next(iter(Factoriser(lambda _: False, True).of(term))) for term in terms]
+            found.append(tuple(entry for base in bases for entry in base))
+    return tuple(dict.fromkeys(filter(None, found)))[:6]
+
+
+def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exact: bool = False) -> Prepared:
+    """`shrink` scales a local problem's neighbourhood. With `exact`, the measure is left as it was
+    given, and the one watched formula is t."""
+    names, local = problem.variables, problem.box is None
+    generators = _recentred(problem, centre)
+    objection = _objection(generators, names) if local else None
+    priors, where = measure_formulas(problem, centre)
+    residuals, exponent, measure = _residuals(problem, generators, [*priors, *where])
+    everything = scales.Scales([*residuals, *measure], names)
+    scale_free = structure.has_positive_vector(structure.null_space(everything.differences[:, 1:]))
+    log_sizes = everything.balance()
+    if not scale_free:
+        log_sizes += everything.log_reach(log_sizes) - math.log(_MARGIN)
+    sizes = np.exp(np.clip(log_sizes, -200, 200)) * shrink if local else None
+
+    # Checks use the user's own coordinates, so that a message names a point that they recognise.
+    given = scales.Scales([*generators, *priors, *where], names)
+    near = np.full(len(names), math.exp(max(given.log_reach(np.zeros(len(names))), -200)) / _MARGIN**2)
+    region = make_region(problem, centre, near if local else None, priors, where)
+    real = problem.field == "real"
+    points = survey(region, centre)
+    _check_values(
+        generators if real else [part for pair in real_parts(generators) for part in pair],
+        region,
+        centre,
+        points,
+    )
+    if local:
+        region = make_region(problem, centre, sizes, measure[: len(priors)], measure[len(priors) :])
+        points = survey(replace(region, prior=None), centre)
+    else:
+        log_sizes = np.log(region.high - region.low)[:: 1 if real else 2] - math.log(2)
+    span = 2 * everything.log_range(log_sizes if scale_free or not local else everything.balance())
+    degree, denominator = 2 * scales.degree(residuals), scales.denominator([*residuals, *priors])
+    if not real:
+        residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
+    residuals = _normalised(residuals, region, points)
+    partners, products = structure.interactions(residuals, region.names)
+    blocks = structure.linear_blocks(partners)
+    gaussian = [] if exact else _gaussian_blocks(residuals, region, blocks, local)
+    region = replace(region, gaussian=frozenset(j for block in gaussian for j in block))
+    own = scales.Scales(residuals, region.names)
+    directions = structure.whole_directions(structure.null_space(own.differences[:, 1:]))
+    directions += [
+        tuple(int(j in group) for j in range(len(region.names)))
+        for group in sorted(products)[: 3 * len(names)]
+    ]
+    blocks = tuple(dict.fromkeys([*gaussian[:1], *blocks]))
+    target = Target(
+        FormulaResiduals(residuals, region.names),
+        region,
+        blocks,
+        gaussian[0] if gaussian else (),
+        tuple(directions),
+    )
+    faint = own.faintest_terms(np.log(region.high - region.low) - math.log(2), MOST_WATCHED)
+    return Prepared(
+        target,
+        centre,
+        exponent,
+        degree,
+        denominator,
+        least_span=max(span, 4 * scales.log_detail(generators)),
+        watched=(_size(problem, generators),)
+        if exact
+        else tuple(formula for pair in faint for formula in pair),
+        scale_free=scale_free,
+        objection=objection,
+        generators=generators,
+        parts=() if local else _parts(residuals),
+    )

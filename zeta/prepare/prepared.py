@@ -1,0 +1,67 @@
+"""A target, with what is needed to read its curve as that of the problem."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from zeta.expression import Expr
+from zeta.machine.codes import Format
+from zeta.sampler.descent import Descent
+from zeta.sampler.kit import Kit
+from zeta.sampler.start import Starter
+from zeta.sampler.target import Target
+
+
+@dataclass
+class Prepared:
+    """
+    Attributes
+    ----------
+    exponent
+        t is comparable to (‖r‖²)^exponent.
+    degree, denominator
+        The degree of ‖r‖², and the common denominator of all exponents. They bound how close poles can be.
+    least_span
+        The span of depth within which the coefficients allow a crossover.
+    watched
+        Sums and their faintest terms, alternately, whose sizes are followed at depth.
+    scale_free
+        Every neighbourhood of the point is alike, so its size needs no check.
+    deepest
+        The depth past which the function's values are rounding.
+    objection
+        A reason why no curve could settle this problem.
+    generators
+        The problem's own formulas, recentred.
+    parts
+        Systems whose zeros are places to look for a narrow well.
+    """
+
+    target: Target
+    centre: Mapping[str, Fraction]
+    exponent: Fraction
+    degree: float
+    denominator: int = 1
+    least_span: float = 0.0
+    watched: tuple[Expr, ...] = ()
+    scale_free: bool = False
+    deepest: float = float("inf")
+    objection: str | None = None
+    generators: Sequence[Expr] = ()
+    parts: tuple[tuple[Expr, ...], ...] = ()
+    _kits: dict[Format, Kit] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.starter = Starter(self.target.region)
+
+    def kit(self, format: Format = Format.DOUBLE) -> Kit:
+        if format not in self._kits:
+            self._kits[format] = Kit(self.target, format, self.watched)
+        return self._kits[format]
+
+    def widen(self, descent: Descent) -> bool:
+        """Carry a descent past its limit in a wider number format, if there is one."""
+        if descent.kit.called or descent.kit.format is not Format.DOUBLE:
+            return False
+        descent.switch(self.kit(Format.DOUBLE_DOUBLE if descent.limit == "rounding" else Format.WIDE))
+        return True

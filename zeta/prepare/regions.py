@@ -1,0 +1,133 @@
+"""The region and the prior, in displacements from a centre, and the checks that they must pass."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from zeta.calculus import evaluate
+from zeta.errors import InputError
+from zeta.expression import ZERO, Expr, symbols
+from zeta.machine.codes import Floats
+from zeta.prepare.complexes import part_names, real_parts
+from zeta.prepare.polynomials import collected, expand
+from zeta.prepare.recentre import sign_of, split
+from zeta.problem import Problem
+from zeta.sampler.start import Starter, inside
+from zeta.sampler.target import Region
+from zeta.sampler.workers import Workers
+
+Centre = Mapping[str, Fraction]
+
+
+def tightened(problem: Problem) -> tuple[dict[str, tuple[Fraction, Fraction]], list[Expr]]:
+    """Return a global problem's box, narrowed by each linear bound on one variable, and the other inequalities."""
+    box, others = dict(problem.box or {}), []
+    for side in problem.where:
+        names = symbols([side])
+        line = expand(side) if len(names) == 1 and box else None
+        if line is None or line.total_degree() != 1:
+            others.append(side)
+            continue
+        slope, offset = (Fraction(int(c.p), int(c.q)) for c in (line[(1,)], line[(0,)]))
+        low, high = box[names[0]]
+        low, high = box[names[0]] = (
+            (max(low, -offset / slope), high) if slope > 0 else (low, min(high, -offset / slope))
+        )
+        if low >= high:
+            raise InputError(f"where: the region is empty: {side} >= 0 leaves {names[0]} no range")
+    return box, others
+
+
+def default_centre(problem: Problem) -> Centre:
+    """Return the point of a local problem, or the point of the box nearest to the origin."""
+    return problem.at or {
+        name: min(max(low, Fraction(0)), high) for name, (low, high) in tightened(problem)[0].items()
+    }
+
+
+def measure_formulas(problem: Problem, centre: Centre) -> tuple[list[Expr], list[Expr]]:
+    """Return the prior (as a list of at most one) and the inequalities that matter, recentred."""
+    local, where = problem.box is None, tightened(problem)[1]
+    if where and problem.field == "complex":
+        raise InputError("where: the complex numbers have no order, so inequalities cannot cut them")
+    active = []
+    for side, part in zip(where, split(where, centre, local), strict=True):
+        decides = part.value is not None and (local or not symbols([part.whole]))
+        sign = sign_of(part.value) if decides and part.value else 0
+        if sign == -1:
+            raise InputError(f"where: the region is empty{' near the point' * local}: {side} >= 0 fails")
+        if not sign and part.whole is not ZERO:
+            active.append(part.whole)
+    priors = [part.whole for part in split([problem.prior] if problem.prior else [], centre, local)]
+    return collected(priors), collected(active)
+
+
+def make_region(
+    problem: Problem, centre: Centre, sizes: Floats | None, priors: Sequence[Expr], where: Sequence[Expr]
+) -> Region:
+    """Return the box, or else the neighbourhood of half-widths `sizes`."""
+    names = problem.variables
+    if sizes is None:
+        box = tightened(problem)[0]
+        if any(not 1e-100 < high - low < 1e100 for low, high in box.values()):
+            raise InputError("box: each side must be between 1e-100 and 1e100 long")
+        low, high = np.array([[float(end - centre[name]) for end in box[name]] for name in names]).T
+    else:
+        low, high = -sizes, sizes
+    prior = priors[0] if priors else None
+    if problem.field == "complex":
+        # The imaginary part gets the width of the real one, and is centred on the real axis.
+        low, high = (
+            np.column_stack(ends).ravel() for ends in ((low, (low - high) / 2), (high, (high - low) / 2))
+        )
+        names, (prior, imaginary) = part_names(names), real_parts(priors)[0] if prior else (None, ZERO)
+        if imaginary is not ZERO:
+            raise InputError("prior: over the complex numbers it must be real: write it with abs(…)")
+    region = Region(names, low, high, prior=prior, where=tuple(where))
+    sides = values_at(where, region, region.draw(np.random.default_rng(0), 64))
+    scaled = [
+        side * Fraction(2) ** -int(np.frexp(typical(row))[1]) for side, row in zip(where, sides, strict=True)
+    ]
+    return replace(region, where=tuple(scaled))
+
+
+def values_at(formulas: Sequence[Expr], region: Region, points: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        values = evaluate(formulas, dict(zip(region.names, points, strict=True)))
+    return np.array([np.broadcast_to(value, points.shape[1]) for value in values]).reshape(
+        -1, points.shape[1]
+    )
+
+
+def typical(values: Floats) -> float:
+    """Return a size that a tenth of the non-zero values exceed."""
+    sizes = np.sort(np.abs(values[np.isfinite(values) & (values != 0)]))
+    return float(sizes[int(0.9 * len(sizes))]) if len(sizes) else 1.0
+
+
+def describe(region: Region, centre: Centre, point: Floats) -> str:
+    parts = [
+        f"{name} = {float(centre.get(name, 0)) + value:.6g}"
+        for name, value in zip(region.names, point, strict=True)
+    ]
+    return ", ".join(parts[:6]) + (", …" if len(parts) > 6 else "")
+
+
+def survey(region: Region, centre: Centre) -> Floats:
+    """Return points spread over the region, having checked the prior at them."""
+    generator = np.random.default_rng(0)
+    points = region.draw(generator, 2048 if len(region.names) < 30 else 256)
+    if inside(region, points).mean() < 0.1:
+        points = Starter(replace(region, prior=None)).draw([generator], 1024, Workers(1))[0][0]
+    points = points[:, inside(region, points)]
+    if region.prior is not None:
+        density = values_at([region.prior], region, points)[0]
+        if not (density >= 0).all():
+            worst = int(np.argmin(density))
+            fault = "undefined" if np.isnan(density[worst]) else "negative"
+            raise InputError(f"prior: it is {fault} at {describe(region, centre, points[:, worst])}")
+        if not density.any():
+            raise InputError("prior: it is zero all over the region")
+    return points

@@ -1,0 +1,137 @@
+"""What a formula's coefficients and exponents say about its scales."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+
+from zeta.expression import Expr, fold, walk
+from zeta.machine.codes import Floats
+
+_KEEPS_SCALE = ("abs", "relu")
+_VANISHES_AT_ZERO = ("expm1", "log1p", "sin", "tan", "sinh", "tanh", "asin", "atan", "asinh", "atanh", "erf")
+# Coefficients within this factor of each other are ordinary.
+_ORDINARY = math.log(30)
+
+
+def _log(value: Fraction) -> float:
+    return math.log(abs(value.numerator)) - math.log(value.denominator) if value else -1e3
+
+
+class Scales:
+    """Each node is summarised by its leading monomial, as a row (log |coefficient|, exponents).
+
+    `sums` holds, for each place where terms compete, the rows of those terms. The argument of a function
+    competes with 1.
+    """
+
+    def __init__(self, formulas: Sequence[Expr], names: Sequence[str]) -> None:
+        self._size = len(names)
+        self._place = {name: 1 + j for j, name in enumerate(names)}
+        self.sums: list[Floats] = []
+        self.terms: list[tuple[Expr, Expr, Floats]] = []
+        self.leading = fold(formulas, self._visit)
+        self.differences = np.concatenate(
+            [np.zeros((0, 1 + self._size)), *(rows[1:] - rows[0] for rows in self.sums)]
+        )
+
+    def _visit(self, node: Expr, args: list[Floats]) -> Floats:
+        row = np.zeros(1 + self._size)
+        match node.op:
+            case "symbol":
+                row[self._place[node.name]] = 1
+            case "number":
+                row[0] = _log(node.value)
+            case "mul":
+                return np.sum(args, axis=0)
+            case "pow":
+                return args[0] * float(node.value)
+            case "add" | "max" | "min":
+                self.sums.append(np.array(args))
+                leading = min(args, key=lambda term: (term[1:].sum(), -term[0]))
+                self.terms += [(node, term, row - leading) for term, row in zip(node.args, args, strict=True)]
+                return leading
+            case _ if node.op in _KEEPS_SCALE:
+                return args[0]
+            case _ if args and args[0][1:].any():
+                self.sums.append(np.array([row, args[0]]))
+                return args[0] if node.op in _VANISHES_AT_ZERO else row
+        return row
+
+    def balance(self) -> Floats:
+        """Return log sizes of the variables at which competing terms are as alike as they can be."""
+        if np.abs(self.differences[:, 0]).max(initial=0) < _ORDINARY / 2:
+            return np.zeros(self._size)
+        centred = np.concatenate([rows - rows.mean(axis=0) for rows in self.sums])
+        return np.asarray(np.linalg.lstsq(centred[:, 1:], -centred[:, 0], rcond=1e-9)[0])
+
+    def log_reach(self, log_sizes: Floats) -> float:
+        """Return the log of the multiple of these sizes within which no term overtakes one of lower order."""
+        reach = 0.0
+        for rows in self.sums:
+            sizes, orders = rows[:, 0] + rows[:, 1:] @ log_sizes, rows[:, 1:].sum(axis=1)
+            largest = {order: sizes[orders == order].max() for order in np.unique(orders)}
+            lowest = min(largest)
+            reach = min(
+                [
+                    reach,
+                    *((largest[lowest] - size) / (o - lowest) for o, size in largest.items() if o > lowest),
+                ]
+            )
+            if len(rows) <= 200 and len(largest) > 1:
+                # A small term is also overtaken by its own multiples.
+                gaps = orders[None] - orders[:, None]
+                divides = (rows[None, :, 1:] >= rows[:, None, 1:]).all(axis=2) & (gaps > 0)
+                reach = min(reach, ((sizes[:, None] - sizes[None])[divides] / gaps[divides]).min(initial=0))
+        return reach
+
+    def log_range(self, log_sizes: Floats) -> float:
+        """Return the widest log ratio between competing terms, or 0 if it is ordinary."""
+        widest = max((float(np.ptp(rows[:, 0] + rows[:, 1:] @ log_sizes)) for rows in self.sums), default=0.0)
+        return widest if widest > _ORDINARY else 0.0
+
+    def faintest_terms(self, log_sizes: Floats, count: int) -> list[tuple[Expr, Expr]]:
+        """Return pairs (sum, term) for the terms that are smallest beside their sums."""
+        ranked = sorted(self.terms, key=lambda entry: entry[2][0] + entry[2][1:] @ log_sizes)
+        return [(total, term) for total, term, _ in ranked[:count]]
+
+
+def log_detail(formulas: Sequence[Expr]) -> float:
+    """Return −log of the relative gap between the closest two coefficients, if that is no accident.
+
+    Terms with such coefficients cancel almost exactly, and what is left shows only at depth.
+    """
+    sizes = {abs(node.value) for node in walk(formulas) if node.op == "number" and node.value}
+    if all(max(size.numerator, size.denominator) < 100 for size in sizes):
+        return 0.0
+    simple = {size.limit_denominator(12) for size in sizes} - {0}
+    gap = min(
+        (1 - low / high for low, high in pairwise(sorted(sizes | simple | {Fraction(1)}))),
+        default=Fraction(1),
+    )
+    return -_log(gap) if gap * 30 * len(sizes) ** 2 < 1 else 0.0
+
+
+def degree(formulas: Sequence[Expr]) -> float:
+    """Return the total degree, with a function counted as a cubic."""
+
+    def visit(node: Expr, args: list[float]) -> float:
+        if node.op == "mul":
+            return sum(args)
+        factor = (
+            abs(node.value)
+            if node.op == "pow"
+            else 1
+            if node.op in ("add", "max", "min", *_KEEPS_SCALE)
+            else 3
+        )
+        return float(factor) * max(args, default=0.0) + (node.op == "symbol")
+
+    return max(fold(formulas, visit), default=0.0)
+
+
+def denominator(formulas: Sequence[Expr]) -> int:
+    """Return the common denominator of the exponents."""
+    return math.lcm(*(node.value.denominator for node in walk(formulas) if node.op == "pow"))

@@ -1,0 +1,98 @@
+"""Linear blocks and scaling symmetries, which decide the moves."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from zeta.expression import Expr, fold
+from zeta.machine.codes import Floats
+
+Block = tuple[int, ...]
+_MOST_BLOCKS = 8
+
+
+def members(mask: int) -> list[int]:
+    return [j for j, bit in enumerate(reversed(bin(mask))) if bit == "1"]
+
+
+def interactions(formulas: Sequence[Expr], names: Sequence[str]) -> tuple[list[int], set[Block]]:
+    """Return, for each variable, a bit mask of those with which it has a second derivative, and also the
+    small sets of variables that occur together in a product."""
+    place, partners, products = {name: j for j, name in enumerate(names)}, [0] * len(names), set()
+
+    def visit(node: Expr, masks: list[int]) -> int:
+        if node.op == "symbol":
+            return 1 << place[node.name]
+        whole = reduce(or_, masks, 0)
+        if node.op != "add":
+            for i, mask in enumerate(masks):
+                others = reduce(or_, masks[:i] + masks[i + 1 :], 0) if node.op == "mul" else whole
+                for j in members(mask) if others else ():
+                    partners[j] |= others
+            if 1 < whole.bit_count() <= 4:
+                products.add(tuple(members(whole)))
+        return whole
+
+    fold(formulas, visit)
+    return partners, products
+
+
+def linear_blocks(partners: Sequence[int]) -> tuple[Block, ...]:
+    """Cover the variables in which the residuals are linear by large sets in which they are jointly so."""
+    linear = sorted(
+        (j for j, mask in enumerate(partners) if not mask >> j & 1), key=lambda j: partners[j].bit_count()
+    )
+    blocks: list[Block] = []
+    covered: set[int] = set()
+    while len(covered) < len(linear) and len(blocks) < _MOST_BLOCKS:
+        chosen = 0
+        for j in sorted(linear, key=covered.__contains__):
+            if not partners[j] & chosen:
+                chosen |= 1 << j
+        blocks.append(tuple(members(chosen)))
+        covered.update(blocks[-1])
+    return tuple(sorted(blocks, key=len, reverse=True))
+
+
+def null_space(equations: Floats, tolerance: float = 1e-9) -> Floats:
+    """Return orthonormal rows that span the solutions."""
+    values, vectors = np.linalg.eigh(equations.T @ equations)
+    return np.asarray(vectors[:, values <= tolerance * max(values.max(), 1)].T)
+
+
+def has_positive_vector(basis: Floats) -> bool:
+    """Tell whether the span holds a vector of positive entries, by alternating projections."""
+    vector = np.ones(basis.shape[1])
+    for _ in range(200):
+        vector = (basis @ np.maximum(vector, 1)) @ basis
+        if vector.min() > 1e-3:
+            return True
+    return False
+
+
+def _echelon(basis: Floats) -> Floats:
+    rows, done = basis.copy(), 0
+    for column in range(rows.shape[1]):
+        if done < len(rows) and np.abs(rows[done:, column]).max() > 1e-4:
+            best = done + np.abs(rows[done:, column]).argmax()
+            rows[[done, best]] = rows[[best, done]]
+            pivot = rows[done] / rows[done, column]
+            rows -= np.outer(rows[:, column], pivot)
+            rows[done], done = pivot, done + 1
+    return rows
+
+
+def whole_directions(basis: Floats) -> list[Block]:
+    """Return sparse whole-number vectors that span the same space, from both ends, where there are small ones."""
+    found = []
+    for row in [*_echelon(basis), *_echelon(basis[:, ::-1])[:, ::-1]]:
+        scale = math.lcm(
+            *(Fraction(value).limit_denominator(60).denominator for value in np.unique(row.round(6)))
+        )
+        if np.abs(row).max() * scale <= 60 and np.allclose(row * scale, np.round(row * scale), atol=1e-3):
+            found.append(tuple(int(weight) for weight in np.round(row * scale)))
+    return found

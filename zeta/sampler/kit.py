@@ -1,0 +1,213 @@
+"""The moves and probes that suit one target, assembled for the kernel."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from zeta.expression import Expr
+from zeta.machine.codes import LANES, Floats, Format
+from zeta.machine.interpreter import FIRST_PARAMETER, Integers, Particles, Programs, descend
+from zeta.machine.tape import Program, Tape
+from zeta.sampler import metropolis, probes
+from zeta.sampler.metropolis import Proposal
+from zeta.sampler.proposals import Difference, Dilation, Ratio
+from zeta.sampler.residuals import CalledResiduals
+from zeta.sampler.target import Target
+from zeta.sampler.walk import STEP_RULES, walk
+
+# The walk factorises the whole Jacobian. Past this many residuals × variables², it is left out.
+_LARGEST_WALK = 100_000
+MOST_WATCHED = 300
+WEIGHTS, FEATURES, ROUNDING, MAGNITUDES, FIRST_MOVE = range(5)
+
+
+@dataclass(frozen=True)
+class Move:
+    """`needs` names the quantity whose rounding error must be small: "joint", "marginal" or "metric"."""
+
+    name: str
+    write: Callable[[Tape], None]
+    parameters: Floats = field(default_factory=lambda: np.zeros((1, 0)))
+    first_step: float = 0.0
+    highest_step: float = 0.0
+    acceptance: float = 0.3
+    needs: str = "joint"
+
+
+def _dilations(target: Target, free: Sequence[int]) -> dict[str, Dilation]:
+    region, mask = target.region, np.isin(np.arange(target.dimension), free)
+    axes = np.eye(target.dimension)
+    ends = [
+        (j, end)
+        for j in free
+        for end in (region.low[j], region.high[j])
+        if end and j not in region.gaussian and region.low[j] != -region.high[j]
+    ]
+    weights = axes[[*free, *(j for j, _ in ends)]]
+    found = {
+        "coordinates": Dilation(
+            weights, weights * np.array([0.0] * len(free) + [end for _, end in ends])[:, None]
+        )
+    }
+    directions = np.array([np.ones(target.dimension), *target.directions]) * mask
+    directions = directions[np.count_nonzero(directions, axis=1) > 1].astype(int)
+    if len(directions):
+        leading = np.take_along_axis(directions, (directions != 0).argmax(axis=1)[:, None], axis=1)
+        directions = np.unique(
+            directions // (np.gcd.reduce(directions, axis=1)[:, None] * np.sign(leading)), axis=0
+        )
+        found["weights"] = Dilation(directions.astype(float), np.zeros(directions.shape))
+    return found
+
+
+def _metropolis_moves(target: Target, block: tuple[int, ...], label: str) -> list[Move]:
+    free = [j for j in range(target.dimension) if j not in block]
+    needs = "marginal" if block and block == target.integrated else "joint"
+
+    def writer(propose: Proposal) -> Callable[[Tape], None]:
+        if needs == "marginal":
+            return partial(metropolis.marginal, target=target, propose=propose)
+        if block:
+            return partial(metropolis.followed, target=target, propose=propose, block=block)
+        return partial(metropolis.plain, target=target, propose=propose)
+
+    moves = [
+        Move(name + label, writer(dilation), dilation.parameters, highest_step=9.0, needs=needs)
+        for name, dilation in (_dilations(target, free) if free else {}).items()
+    ]
+    if len(free) > 1 and (not block or needs == "marginal"):
+        first = -0.5 * math.log(len(free))
+        moves += [
+            Move(
+                "difference" + label, writer(Difference(free)), first_step=first, acceptance=0.25, needs=needs
+            ),
+            Move("ratio" + label, writer(Ratio(free)), first_step=first, acceptance=0.25, needs=needs),
+        ]
+    return moves
+
+
+def moves_for(target: Target) -> list[Move]:
+    moves = _metropolis_moves(target, (), "")
+    for index, block in enumerate(target.blocks):
+        needs = "marginal" if block == target.integrated else "joint"
+        moves.append(
+            Move(f"redraw block {index}", partial(metropolis.redraw, target=target, block=block), needs=needs)
+        )
+        if index < 3:
+            moves += _metropolis_moves(target, block, f" with block {index}")
+    if 0 < target.residuals.count * target.dimension**2 <= _LARGEST_WALK:
+        write = partial(walk, target=target)
+        moves += [
+            Move(f"walk, {name} steps", write, np.array([rule]), -1.0, 1.0, needs="metric")
+            for name, rule in STEP_RULES.items()
+        ]
+    return moves
+
+
+def state_rows(dimension: int) -> int:
+    """Rows for the coordinates and for what any probe writes."""
+    return dimension + max(2 + 2 * dimension, 1 + 2 * MOST_WATCHED)
+
+
+class Kit:
+    """Everything that runs on one target in one number format."""
+
+    def __init__(
+        self,
+        target: Target,
+        format: Format,
+        watched: Sequence[Expr] = (),
+        moves: Sequence[Move] | None = None,
+        probed: bool = True,
+    ) -> None:
+        self.target, self.format = target, format
+        self.moves = moves_for(target) if moves is None else moves
+        self.has_metric = any(move.needs == "metric" for move in self.moves)
+        self.outputs = {
+            FEATURES: 2 + target.dimension * (1 + self.has_metric),
+            ROUNDING: 3,
+            MAGNITUDES: 1 + len(watched),
+        }
+        self.called = target.residuals if isinstance(target.residuals, CalledResiduals) else None
+        self.rows = self.called.rows_needed if self.called else target.dimension + max(self.outputs.values())
+        everything = [
+            Move(
+                "weights",
+                partial(probes.reweigh if target.residuals.count else probes.reweigh_prior, target=target),
+            ),
+            Move("features", partial(probes.features, target=target, with_metric=self.has_metric)),
+            Move("rounding", partial(probes.rounding, target=target, with_metric=self.has_metric)),
+            Move("magnitudes", partial(probes.magnitudes, target=target, formulas=watched)),
+        ]
+        everything = [
+            *(everything if probed else [Move("nothing", lambda tape: None)] * FIRST_MOVE),
+            *self.moves,
+        ]
+        traced = {write: self._trace(write) for write in dict.fromkeys(move.write for move in everything)}
+        self.traced = [traced[move.write] for move in everything]
+        self.first_steps = np.concatenate(
+            [np.full(len(move.parameters), move.first_step) for move in everything]
+        )
+        self.programs = self._pack(everything)
+
+    def _trace(self, write: Callable[[Tape], None]) -> Program:
+        tape = Tape(self.format)
+        write(tape)
+        return tape.assemble()
+
+    def _pack(self, moves: Sequence[Move]) -> Programs:
+        sizes = [
+            (len(p.code), len(p.constants), len(m.parameters))
+            for p, m in zip(self.traced, moves, strict=True)
+        ]
+        ends = np.cumsum(sizes, axis=0)
+        extents = np.stack([ends - sizes, ends], axis=2).reshape(len(moves), 6)
+        table = np.zeros((ends[-1, 2], FIRST_PARAMETER + max(move.parameters.shape[1] for move in moves)))
+        for move, (first, last) in zip(moves, extents[:, 4:], strict=True):
+            table[first:last, :FIRST_PARAMETER] = -1e4, move.highest_step, move.acceptance
+            table[first:last, FIRST_PARAMETER : FIRST_PARAMETER + move.parameters.shape[1]] = move.parameters
+        return Programs(
+            np.concatenate([program.code for program in self.traced]),
+            np.concatenate([program.constants for program in self.traced]),
+            table,
+            extents,
+            max(program.registers for program in self.traced),
+            int(self.format),
+            self.called.address if self.called else 0,
+        )
+
+    def particles(
+        self, planes: Floats, generator: np.random.Generator, steps: Floats | None = None
+    ) -> Particles:
+        """Make a replicate from coordinates laid out as (planes, variables, particles)."""
+        state = np.zeros((2, self.rows, planes.shape[2]))
+        state[:, : planes.shape[1]] = planes
+        streams = generator.integers(0, 2**64, (4, LANES), np.uint64)
+        return Particles(state, np.array(self.first_steps if steps is None else steps), streams)
+
+    def run(self, particles: Particles, levels: Floats, plan: Floats, stop: Integers | None = None) -> Floats:
+        """Run a plan at each level, resampling if the plan starts with the weights."""
+        if self.called:
+            self.called.state = particles.state
+        resampled = self.target.dimension if plan[0, 0] == WEIGHTS else 0
+        report = descend(
+            self.programs, particles, levels, plan, resampled, np.zeros(1, np.int64) if stop is None else stop
+        )
+        if self.called and self.called.failure:
+            raise self.called.failure
+        return report
+
+    def probe(self, index: int, particles: Particles, level: Floats) -> Floats:
+        self.run(particles, level[None], np.array([[index, 1.0, 0.0]]))
+        first = self.target.dimension
+        return self.format.decode(particles.state[:, first : first + self.outputs[index]])
+
+    def work(self, plan: Floats) -> float:
+        """Return the instructions that a plan runs for one particle at one level."""
+        return sum(
+            self.traced[int(index)].setup + repeats * self.traced[int(index)].work
+            for index, repeats, _ in plan
+        )

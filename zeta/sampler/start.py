@@ -1,0 +1,75 @@
+"""The first particles: draws from ψ on the region, with the mass of the region."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from zeta.calculus import evaluate
+from zeta.errors import InputError
+from zeta.machine.codes import Floats, Format
+from zeta.machine.interpreter import LOG_RATIO, Particles
+from zeta.sampler.kit import FIRST_MOVE, WEIGHTS, Kit
+from zeta.sampler.residuals import FormulaResiduals
+from zeta.sampler.target import WALL, Region, Target
+from zeta.sampler.workers import Workers
+
+# Powers that close in on 1 keep the weights' variance finite for a prior that is barely integrable.
+_PRIOR_POWERS = (0.01, 0.03, 0.07, 0.15, 0.25, 0.37, 0.5, 0.62, 0.73, 0.82, 0.89, 0.94, 0.97, 0.99, 1.0)
+_HARDEST = 120.0
+# With no function to temper, the depth only sets how far a dilation may leap.
+_LEAP_DEPTH = 24.0
+
+
+def inside(region: Region, points: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+    """Tell which points satisfy the inequalities."""
+    with np.errstate(all="ignore"):
+        sides = evaluate(region.where, dict(zip(region.names, points, strict=True)))
+    return np.ones(points.shape[1], bool) & np.all([side >= 0 for side in sides], axis=0)
+
+
+class Starter:
+    """Tempers the inequalities, and then the prior, in from the base measure."""
+
+    def __init__(self, region: Region) -> None:
+        self.region = region
+
+    @cached_property
+    def _kit(self) -> Kit:
+        return Kit(Target(FormulaResiduals((), self.region.names), self.region), Format.DOUBLE)
+
+    def draw(
+        self, generators: Sequence[np.random.Generator], count: int, workers: Workers
+    ) -> tuple[list[Floats], Floats]:
+        """Return each replicate's points, and its estimate of log E[ψ on the region] under the base measure."""
+        region, log_masses = self.region, np.zeros(len(generators))
+        points = [region.draw(generator, count) for generator in generators]
+        if region.prior is None and not region.where:
+            return points, log_masses
+        kit, size = self._kit, len(region.names)
+        replicates = [
+            kit.particles(Format.DOUBLE.encode(x), g) for x, g in zip(points, generators, strict=True)
+        ]
+        moves = [[FIRST_MOVE + i, 2 * len(move.parameters), 0.0] for i, move in enumerate(kit.moves)]
+        plan, settings = np.array([[WEIGHTS, 1.0, 0.0], *moves, *moves]), [_LEAP_DEPTH, 0.0, -WALL]
+
+        def advance(power: float, hardness: float) -> None:
+            level = np.array([[_LEAP_DEPTH, power, hardness, *settings]])
+            settings[1:] = power, hardness
+
+            def run(particles: Particles) -> float:
+                return float(kit.run(particles, level, plan, workers.stop)[LOG_RATIO])
+
+            log_masses[:] += workers.map(run, replicates, serial=count * kit.work(plan) < 2e6)
+
+        hardness = -1.0
+        while min(inside(region, particles.state[0, :size]).mean() for particles in replicates) < 0.2:
+            if hardness > _HARDEST:
+                raise InputError(
+                    "where: the region is empty, or has no volume: no point satisfies all the inequalities"
+                )
+            advance(0.0, hardness)
+            hardness += 0.7
+        for power in (0.0, *(_PRIOR_POWERS if region.prior else ())):
+            advance(power, WALL)
+        return [particles.state[0, :size] for particles in replicates], log_masses

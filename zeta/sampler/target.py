@@ -1,0 +1,100 @@
+"""The distribution exp(−n‖r(x)‖²) ψ(x), and what is known of its structure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from zeta.expression import Expr
+from zeta.machine import codes
+from zeta.machine.codes import Floats
+from zeta.machine.elementary import COARSE, exp, log
+from zeta.machine.tape import Tape, Value
+from zeta.sampler.residuals import Residuals, trace
+
+IMPOSSIBLE = -1e300
+# At this log hardness an inequality stops being a penalty and becomes a wall.
+WALL = 500.0
+
+
+@dataclass(frozen=True)
+class Region:
+    """A base measure times ψ. Each coordinate is uniform on [low, high] ∋ 0, or, if `gaussian`, normal
+    with mean 0 and standard deviation `spread`."""
+
+    names: tuple[str, ...]
+    low: Floats
+    high: Floats
+    gaussian: frozenset[int] = frozenset()
+    prior: Expr | None = None
+    where: tuple[Expr, ...] = ()
+
+    @property
+    def middle(self) -> Floats:
+        return np.where([j in self.gaussian for j in range(len(self.names))], 0.0, (self.low + self.high) / 2)
+
+    @property
+    def spread(self) -> Floats:
+        return (self.high - self.low) / 3
+
+    def draw(self, generator: np.random.Generator, count: int) -> Floats:
+        """Draw points, as (variables, count), from the base measure alone."""
+        points = generator.uniform(self.low, self.high, (count, len(self.names))).T
+        for j in sorted(self.gaussian):
+            points[j] = generator.normal(0, self.spread[j], count)
+        return points
+
+    def log_density(self, tape: Tape, x: Sequence[Value], settings: int = 0) -> Value:
+        """Return log ψ, up to a constant, under the current settings or those at offset `settings`."""
+        spread = self.spread
+        total = -tape.sum((x[j] * x[j]) * (0.5 / spread[j] ** 2) for j in sorted(self.gaussian))
+        if self.prior is not None:
+            density = abs(trace(tape, [self.prior], self.names, x)[0])
+            power = tape.read(codes.SETTING, settings + codes.PRIOR_POWER)
+            # Where an inequality fails, ψ may be undefined; the penalty decides there.
+            total += power * density.where(log(density, COARSE), 0 if self.where else -1e12)
+        if self.where:
+            # An inequality that is NaN fails by 1.
+            sides = trace(tape, self.where, self.names, x)
+            violation = tape.sum(side.where(0, (-side).where(-side, 1)) for side in sides)
+            hardness = tape.read(codes.SETTING, settings + codes.HARDNESS)
+            total += violation.where(
+                (hardness - (WALL - 1)).where(IMPOSSIBLE, -violation * exp(hardness, COARSE)), 0
+            )
+        for j, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
+            if j not in self.gaussian:
+                inside = high - abs(x[j]) if low == -high else (x[j] - low) * (high - x[j])
+                total = inside.where(total, IMPOSSIBLE)
+        return total
+
+    def own_scale(self, x: Value, j: int) -> Value:
+        """Return a coordinate's distance from the nearest place where it might concentrate."""
+        if j in self.gaussian or self.low[j] == -self.high[j]:
+            return abs(x)
+        return abs(x).smaller(abs(x - self.low[j])).smaller(abs(x - self.high[j]))
+
+
+@dataclass(frozen=True)
+class Target:
+    """`blocks` are sets of coordinates in which r is jointly linear. If `integrated` is not empty, it is
+    one of them, with a Gaussian prior, that is integrated out of the weights and of the slope.
+    `directions` are whole-number weights along which scaling is likely to be accepted."""
+
+    residuals: Residuals
+    region: Region
+    blocks: tuple[tuple[int, ...], ...] = ()
+    integrated: tuple[int, ...] = ()
+    directions: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def dimension(self) -> int:
+        return len(self.region.names)
+
+
+def stiffness(tape: Tape, settings: int = 0) -> Value:
+    """Return 2n, so that the energy n‖r‖² is half a weighted sum of squares."""
+    return 2 * exp(tape.read(codes.SETTING, settings + codes.DEPTH), COARSE)
+
+
+def energy(weight: Value, residuals: Sequence[Value]) -> Value:
+    return weight.tape.sum(value * value for value in residuals) * (weight * 0.5)

@@ -1,0 +1,105 @@
+"""A walk on the graph of R = √(2n)·r, for thin curved sets in any position.
+
+Let A(y) = (R(y), y/D) for step lengths D, and let its Jacobian at x be Q·U with Q orthonormal. Draw η ~ N(0, I)
+and solve Qᵀ(R(y), (y − x)/D) = η for y: stiff directions are redrawn, and flat ones step by about D.
+The density of y is N(η)·|det(QᵀQ')|·|U'|, and that of the way back is N(η')·|det(Q'ᵀQ)|·|U|, so the awkward
+determinants cancel. The move is reversible only if the solver, started at y, really returns to x: that is checked.
+"""
+
+from collections.abc import Sequence
+
+from zeta.machine import codes
+from zeta.machine.elementary import COARSE, exp, log, normal
+from zeta.machine.interpreter import FIRST_PARAMETER
+from zeta.machine.tape import Tape, Value
+from zeta.sampler.least_squares import Factors
+from zeta.sampler.metropolis import accept
+from zeta.sampler.proposals import varied_step
+from zeta.sampler.target import IMPOSSIBLE, Target, energy, stiffness
+
+# Table rows: D follows the region's size, the particle's own coordinates, or those of two other particles.
+STEP_RULES = {"even": (0.0, 0.0), "own": (1.0, 0.0), "partner": (0.0, 1.0)}
+_MOST_ITERATIONS = 16
+# Squared distances, in units of the proposal's standard deviation.
+_CONVERGED, _SAME_POINT = 1e-4, 1e-2
+
+
+class _Chart:
+    """The equation above, at one base point."""
+
+    def __init__(self, target: Target, x: list[Value], weight: Value, precisions: list[Value]) -> None:
+        self.tape, self.target, self.x = weight.tape, target, x
+        self.values, rows = target.residuals.linearised(self.tape, x, range(len(x)))
+        self.factors = Factors(rows, weight, precisions)
+        self.energy = energy(weight, self.values)
+        log_density = target.region.log_density(self.tape, x)
+        self.score = log_density - self.energy - 0.5 * self.factors.log_determinant()
+
+    def coordinates(self, y: Sequence[Value], values: Sequence[Value]) -> list[Value]:
+        return self.factors.rotate(values, _minus(y, self.x))[0]
+
+    def locate(self, goal: list[Value], wanted: Value) -> tuple[list[Value], Value]:
+        """Solve for y by chord steps with a secant correction. The second value is positive on success."""
+        tape, factors, size = self.tape, self.factors, len(self.x)
+        guess = _minus(self.x, factors.solve(_minus(self.coordinates(self.x, self.values), goal)))
+
+        def iterate(cells: list[Value]) -> tuple[list[Value], Value]:
+            y, last_image, last_miss = cells[:size], cells[size : 2 * size], cells[2 * size : 3 * size]
+            last_norm, active, solved = cells[3 * size :]
+            miss = _minus(self.coordinates(y, self.target.residuals.values(tape, y)), goal)
+            norm, change = factors.inner(miss, miss), _minus(miss, last_miss)
+            image = _minus(y, factors.solve(miss))
+            secant = (1e299 - last_norm).where(factors.inner(change, miss) / factors.inner(change, change), 0)
+            new = [
+                active.where(now - secant * (now - before), old)
+                for now, before, old in zip(image, last_image, y, strict=True)
+            ]
+            solved = active.where(_CONVERGED - norm, solved)
+            active = solved.where(0, active.where(0.7 * last_norm - norm, 0))
+            return [*new, *image, *miss, norm, active, solved], active
+
+        start = [*guess, *guess, *[tape.zero] * size, tape.constant(1e300), wanted, tape.zero]
+        cells = tape.loop(start, iterate, _MOST_ITERATIONS)
+        return cells[:size], cells[-1]
+
+
+def _minus(a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
+    return [left - right for left, right in zip(a, b, strict=True)]
+
+
+def walk(tape: Tape, target: Target) -> None:
+    region, everything, weight = target.region, range(target.dimension), stiffness(tape)
+
+    def step(x: list[Value]) -> tuple[list[Value], Value]:
+        tape.next_row(new_partners=True)
+        own, partner = (tape.read(codes.PARAMETER, FIRST_PARAMETER + i) for i in range(2))
+        size, blur, precisions = varied_step(tape), [normal(tape) for _ in everything], []
+        for j, a, b in zip(everything, tape.load(everything, 1), tape.load(everything, 2), strict=True):
+            borrowed = (region.own_scale(a, j) + region.own_scale(b, j)) * 0.5
+            blurred = region.own_scale(x[j], j) * exp(blur[j], COARSE)
+            precisions.append((size * own.where(blurred, partner.where(borrowed, region.spread[j]))) ** -2)
+        here = _Chart(target, x, weight, precisions)
+        noise = [normal(tape) for _ in everything]
+        y, found = here.locate(
+            [z / pivot.sqrt() for z, pivot in zip(noise, here.factors.pivots, strict=True)], tape.one
+        )
+        there = _Chart(target, y, weight, precisions)
+        goal = there.coordinates(x, here.values)
+        log_ratio = (
+            there.score
+            - here.score
+            + 0.5 * (tape.sum(z * z for z in noise) - there.factors.inner(goal, goal))
+        )
+        # Own step lengths are a log-normal draw that both ends must be able to make.
+        drift = [log(region.own_scale(x[j], j) / region.own_scale(y[j], j), COARSE) for j in everything]
+        log_ratio -= own.where(
+            tape.sum(shift * (z + 0.5 * shift) for shift, z in zip(drift, blur, strict=True)), 0
+        )
+        back, returned = there.locate(goal, found.where(log_ratio + 12, 0))
+        gap = there.factors.apply(_minus(back, x))
+        reversible = returned.where(_SAME_POINT - there.factors.inner(gap, gap), 0)
+        return accept(reversible.where(log_ratio, IMPOSSIBLE), [*y, there.energy], [*x, here.energy])[
+            :-1
+        ], tape.one
+
+    tape.store(tape.loop(tape.load(everything), step))
