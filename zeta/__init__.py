@@ -8,11 +8,15 @@ if TYPE_CHECKING:
     from zeta.errors import InputError as InputError
     from zeta.expression import Expr as Expr
     from zeta.formula import parse as parse
+    from zeta.frameworks import from_jax as from_jax
+    from zeta.frameworks import from_torch as from_torch
     from zeta.problem import Problem as Problem
     from zeta.result import Estimate as Estimate
     from zeta.result import Interval as Interval
     from zeta.result import Progress as Progress
     from zeta.result import Slopes as Slopes
+    from zeta.thermal import ThermalEnergy as ThermalEnergy
+    from zeta.thermal import thermal_energy as thermal_energy
     from zeta.volume import VolumeCurve as VolumeCurve
     from zeta.volume import volume_curve as volume_curve
 
@@ -22,8 +26,10 @@ _HOMES = {
     "errors": ("InputError",),
     "expression": ("Expr",),
     "formula": ("parse",),
+    "frameworks": ("from_jax", "from_torch"),
     "problem": ("Problem",),
     "result": ("Estimate", "Interval", "Progress", "Slopes"),
+    "thermal": ("ThermalEnergy", "thermal_energy"),
     "volume": ("VolumeCurve", "volume_curve"),
 }
 
