@@ -5,15 +5,19 @@ from typing import Any
 
 from verify.audit.grid import anchor, grids
 from verify.audit.result import Audit
+from verify.claims.subject import shorten
+from verify.judge.findings import Finding
 from verify.judge.judgement import Judgement
 from verify.judge.wording import diagnostics_text
-from verify.report import Code, Entry, Facts, Figure, Math, Page, Section
+from verify.report import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table
 from verify.report.page import Block
 from verify.report.render import MARKS
 from zeta import InputError, parse
 
-MAX_OPEN = 25
-MAX_TYPESET = 700
+MAX_OPEN = 10
+# MathML is twenty times the size of its text, so only this many cards of a section get it in plenty.
+MAX_LAVISH = 30
+MAX_TYPESET = 1500
 # Past this many claims, what they all share is given once, at the foot of the page.
 MAX_REPEATED = 1000
 _LEGEND = (
@@ -44,7 +48,7 @@ def audit_page(audit: Audit) -> Page:
                 result.claim.name,
                 result.verdict,
                 result.headline,
-                list(_evidence(result, shared)),
+                list(_evidence(result, shared, lavish=len(chosen) <= MAX_LAVISH)),
                 open=rank < MAX_OPEN and not result.passed,
                 anchor=anchor(index),
             )
@@ -59,7 +63,7 @@ def audit_page(audit: Audit) -> Page:
     )
     sections: dict[str, list[Block]] = {
         "Witnesses disagree": cards("refuted", "inconclusive", disputed=True),
-        "Refuted": cards("refuted"),
+        "Refuted": [*_overview(audit), *cards("refuted")],
         "Unreadable": [Entry(error.place, "unreadable", error.message) for error in audit.errors],
         "Inconclusive": cards("inconclusive"),
         "Notes": list(notes),
@@ -77,9 +81,20 @@ def audit_page(audit: Audit) -> Page:
     )
 
 
-def _evidence(result: Judgement, made_with: str) -> Iterator[Block]:
+def _overview(audit: Audit) -> list[Block]:
+    """List the refutations, which their open cards would spread over many screens."""
+    rows: list[list[str | Badge]] = [
+        [Badge("refuted", shorten(result.claim.name, 60), anchor(index)), str(result.claim), result.reason]
+        for index, result in enumerate(audit.claims)
+        if result.verdict == "refuted" and not result.disagreement
+    ]
+    caption = f"The first {MAX_LAVISH} of {len(rows):,}" * (len(rows) > MAX_LAVISH)
+    return [Table(["name", "claim", "finding"], rows[:MAX_LAVISH], caption)] * (len(rows) > 1)
+
+
+def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Block]:
     claim = result.claim
-    if latex := result.problem and _typeset(result.problem):
+    if latex := result.problem and _typeset(result.problem, 700 if lavish else 250):
         yield Math(latex)
     statement = [
         (label, text) for label, text in result.statement() if not (latex and label in ("f", "ideal"))
@@ -91,9 +106,6 @@ def _evidence(result: Judgement, made_with: str) -> Iterator[Block]:
         ("from", claim.place),
     ]
     yield Facts([*result.remarks(), ("basis", basis or ""), *statement, *origin, *result.witnesses()])
-    if result.proof and result.proof["latex"] and (result.proof["lower"] or result.proof["upper"]):
-        yield "Certificate:"
-        yield Math(result.proof["latex"])
     if any(run.slopes.depth for run in result.estimates):
         from verify.report.plot import slope_plot
 
@@ -109,11 +121,16 @@ def _evidence(result: Judgement, made_with: str) -> Iterator[Block]:
     ]
     if any(text for _, text in details):
         yield Facts(details)
+    if result.proof and Finding.of_proof(result.proof):
+        steps = Math(result.proof["latex"]) if lavish else Code(result.proof["text"])
+        yield Fold(
+            "Certificate", [steps, "report.json holds every step, in the form that the checker reads."]
+        )
     if result.replay:
         yield Code(result.replay)
 
 
-def _typeset(problem: Mapping[str, Any]) -> str:
+def _typeset(problem: Mapping[str, Any], room: int) -> str:
     """Return f, or as many of an ideal's generators as fit, in LaTeX."""
     import sympy
 
@@ -121,7 +138,7 @@ def _typeset(problem: Mapping[str, Any]) -> str:
 
     formulas, shown, length = problem.get("ideal") or [problem["f"]], [], 0
     for text in formulas[:8]:
-        if (length := length + len(text)) > MAX_TYPESET:
+        if (length := length + len(text)) > (room if shown else MAX_TYPESET):
             break
         try:
             shown.append(str(sympy.latex(to_sympy(parse(text)))))

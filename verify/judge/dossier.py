@@ -15,7 +15,7 @@ from verify.claims.subject import Subject, altered
 # The quick proof ends by a count of steps, so that it can be replayed; this only stops a runaway.
 PROOF_SECONDS = 30.0
 PROBE_SECONDS = 10.0
-SHOWN_STEPS = 12
+SHOWN_CHARACTERS = 3000
 
 # The working precision of python-flint is global, and a Dask worker may run several threads.
 _ALGEBRA = threading.Lock()
@@ -125,11 +125,9 @@ class Dossier:
                 bounds = exact.prove(self._variant(changes), timeout=self._seconds(PROOF_SECONDS, share=0.5))
             if changes:
                 return {key: value for key, value in bounds.to_dict().items() if key != "certificate"}
-            shown = {
-                "text": bounds.certificate.text(SHOWN_STEPS),
-                "latex": bounds.certificate.latex(SHOWN_STEPS),
-            }
-            return bounds.to_dict() | shown | {"timed_out": bounds.timed_out}
+            certificate = bounds.certificate
+            steps = next((n for n in (24, 12, 6, 4) if len(certificate.text(n)) <= SHOWN_CHARACTERS), 2)
+            return bounds.to_dict() | {"text": certificate.text(steps), "latex": certificate.latex(steps)}
 
         return self._note(f"proof {changes}", compute)
 

@@ -1,6 +1,6 @@
 """Reports: one document model, written as HTML, Markdown, JUnit XML and JSON."""
 
-from verify.report.page import Badge, Code, Entry, Facts, Figure, Math, Page, Section, Table
+from verify.report.page import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table
 from verify.report.render import versions, write_report
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Entry",
     "Facts",
     "Figure",
+    "Fold",
     "Math",
     "Page",
     "Section",

@@ -72,6 +72,14 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Fold:
+    """Detail that the reader opens on demand."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
 class Entry:
     """One judged thing: a card that folds in HTML, and a test case in JUnit XML."""
 
@@ -83,7 +91,7 @@ class Entry:
     anchor: str = ""
 
 
-Block: TypeAlias = str | Facts | Table | Code | Math | Figure | Entry
+Block: TypeAlias = str | Facts | Table | Code | Math | Figure | Fold | Entry
 
 
 @dataclass(frozen=True)

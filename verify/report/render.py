@@ -1,6 +1,5 @@
 """Write a page in each format."""
 
-import base64
 import html
 import os
 import platform
@@ -9,6 +8,7 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -56,20 +56,26 @@ def _mathml(latex: str) -> Markup:
     for element in root.iter():
         element.text = element.text and html.unescape(element.text)
         element.attrib = {k: v for k, v in element.attrib.items() if k not in ("href", "style", "xmlns")}
+        element[:] = [part[0] if part.tag == "mrow" and len(part) == 1 else part for part in element]
     # Browsers do not break a formula, so words and top-level terms become pieces that can wrap.
     pieces: list[ElementTree.Element] = []
-    for element in root[0]:
+    for element in root[0] if root[0].tag == "mrow" else root:
         if element.tag == "mtext":
             pieces.append(ElementTree.Element("span"))
             pieces[-1].text = (element.text or "").replace("\xa0", " ")
             continue
         if not pieces or pieces[-1].tag == "span":
-            pieces.append(ElementTree.Element("math", displaystyle="true"))
+            pieces.append(ElementTree.Element("math"))
         elif element.text in ("+", "−", "=") and pieces[-1][-1].tag != "mo":
-            pieces.append(ElementTree.Element("math", displaystyle="true"))
+            pieces.append(ElementTree.Element("math"))
             element.set("form", "infix")
         pieces[-1].append(element)
     return Markup("<wbr>".join(ElementTree.tostring(piece, "unicode", method="html") for piece in pieces))
+
+
+def _data_uri(svg: str) -> Markup:
+    """Encode for an attribute in single quotes. As an image an SVG is inert, and unlike base64 it compresses."""
+    return Markup("data:image/svg+xml," + quote(svg, safe=' /=:;,()<>"'))
 
 
 def _markdown(text: str) -> str:
@@ -102,6 +108,6 @@ def _templates() -> Environment:
         "mathml": _mathml,
         "md": _markdown,
         "fence": _fence,
-        "data_uri": lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(),
+        "data_uri": _data_uri,
     }
     return environment

@@ -75,7 +75,7 @@ facts.dangling = all("a").filter(a => !page.getElementById(a.getAttribute("href"
 facts.labels = [...new Set(all("dt").map(label => label.textContent))];
 all("input")[0].value = "MEASURED";
 all("input")[0].dispatchEvent(new Event("input"));
-facts.filtered = all("details").filter(card => card.checkVisibility()).length;
+facts.filtered = all("[data-status]").filter(card => card.checkVisibility()).length;
 document.body.textContent = JSON.stringify(facts);
 """
 
