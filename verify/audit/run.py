@@ -72,7 +72,7 @@ def audit_rows(
 
     def report(state: Progress | None = None) -> None:
         stage = f"{len(results):,} of {len(rows):,} claims" + (f"; {state.stage}" if state else "")
-        progress(Progress(stage, len(results) / len(rows), bool(state and state.compiling)))
+        progress(Progress(stage, len(results) / len(rows)))
 
     try:
         for key, claims in groups.items():

@@ -72,7 +72,7 @@ def _plot_path(text: str) -> Path:
 
 def add_plot(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--plot", type=_plot_path, metavar="FILE", help="draw the slope, as .png, .svg or .pdf"
+        "--plot", type=_plot_path, metavar="FILE", help="draw the result, as .png, .svg or .pdf"
     )
 
 

@@ -5,7 +5,6 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 
 import zeta
 from verify.files import json_text
@@ -71,13 +70,6 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
 
 @contextmanager
 def engine_progress() -> Iterator[Callable[["zeta.Progress"], None]]:
-    """Yield a `progress` callback for the engine. Compiling is announced even off a terminal."""
-    announce = cache(lambda: warn("compiling the engine's kernels; later runs start at once"))
+    """Yield a `progress` callback for the engine."""
     with progress_bar("rlct") as update:
-
-        def show(state: "zeta.Progress") -> None:
-            if state.compiling:
-                announce()
-            update(state.done, state.stage)
-
-        yield show
+        yield lambda state: update(state.done, state.stage)

@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 import zeta
-from verify.claims.subject import Subject, altered
+from verify.claims.subject import Subject, altered, find_family
 
 # The quick proof ends by a count of steps, so that it can be replayed; this only stops a runaway.
 PROOF_SECONDS = 30.0
@@ -104,8 +104,11 @@ class Dossier:
         def compute() -> Note:
             from verify.diagnosis import diagnose
 
+            subject = self.subject
+            own_region = subject.family and not subject.record
+            optimum = find_family(subject.family).optimum(**subject.params) if own_region else None
             with _ALGEBRA:
-                found = diagnose(self.problem)
+                found = diagnose(self.problem, optimum=optimum)
             keys = ("status", "regular", "rank", "dimension")
             return {key: getattr(found, key) for key in keys} | {
                 "summary": found.summary(),
@@ -123,6 +126,10 @@ class Dossier:
             self._announce("looking for a proof")
             with _ALGEBRA:  # It may take half of the time, so that the engine has its turn.
                 bounds = exact.prove(self._variant(changes), timeout=self._seconds(PROOF_SECONDS, share=0.5))
+            if bounds.upper == 0:
+                raise zeta.InputError(
+                    "f is zero on an open set, or the prior is not integrable: there is no λ"
+                )
             if changes:
                 return {key: value for key, value in bounds.to_dict().items() if key != "certificate"}
             certificate = bounds.certificate
@@ -148,7 +155,7 @@ class Dossier:
     ) -> zeta.Estimate | None:
         def relay(state: zeta.Progress) -> None:
             if self.progress:
-                self.progress(zeta.Progress(title + state.stage, state.done, state.compiling))
+                self.progress(zeta.Progress(title + state.stage, state.done))
 
         def compute() -> Note:
             result = zeta.estimate(
@@ -175,7 +182,7 @@ class Dossier:
     def _seconds(self, limit: float | None, share: float = 1.0) -> float | None:
         if self.deadline is None:
             return limit
-        left = max(self.deadline - time.monotonic(), 1e-3) * share
+        left = max(round((self.deadline - time.monotonic()) * share, 1), 0.01)
         return min(left, limit or left)
 
     def _note(self, name: str, compute: Callable[[], Note]) -> Note | None:

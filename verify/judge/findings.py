@@ -20,7 +20,8 @@ Real: TypeAlias = Fraction | float
 class Finding:
     """low ≤ λ ≤ high, and θ is among `thetas`, unless there are none.
 
-    For the engine these ends hold at 99%, and a claim is excluded only beyond a further `guard`.
+    For the engine these ends hold at 99%, and a claim is excluded only beyond a further `guard`. In the
+    same way, the `unlikely` orders are neither supported nor excluded.
     """
 
     basis: str
@@ -28,6 +29,7 @@ class Finding:
     high: Real
     thetas: tuple[int, ...] = ()
     guard: float = 0
+    unlikely: tuple[int, ...] = ()
 
     @classmethod
     def of_closed_form(cls, known: Mapping[str, Any]) -> Finding:
@@ -50,9 +52,9 @@ class Finding:
         if not (run and run.resolved and run.interval and (wide := run.interval_at(1 - risk))):
             return None
         thetas = (run.theta,) if run.theta else run.theta_candidates
-        return cls(
-            NUMERIC, run.interval.low, run.interval.high, thetas, (wide.width - run.interval.width) / 2
-        )
+        unlikely = tuple(theta for theta in run.theta_candidates if theta not in thetas)
+        guard = (wide.width - run.interval.width) / 2
+        return cls(NUMERIC, run.interval.low, run.interval.high, thetas, guard, unlikely)
 
     @property
     def pins(self) -> bool:
@@ -68,7 +70,11 @@ class Finding:
     def contradicts(self, other: Finding) -> bool:
         if self.excludes(other.low - other.guard, other.high + other.guard):
             return True
-        return bool(self.thetas and other.thetas and not {*self.thetas} & {*other.thetas})
+        return bool(
+            self.thetas
+            and other.thetas
+            and not {*self.thetas, *self.unlikely} & {*other.thetas, *other.unlikely}
+        )
 
     def __str__(self) -> str:
         order = ", θ = " + " or ".join(map(str, self.thetas)) if self.thetas else ""
@@ -105,7 +111,10 @@ def opinion(claim: Claim, finding: Finding) -> Opinion:
     elif finding.meets(low, high) if finding.pins else low <= finding.low and finding.high <= high:
         holds = True
     if claim.relation == "=":
-        return Opinion(holds, claim.theta is None or _unanimous([t == claim.theta for t in finding.thetas]))
+        votes = [theta == claim.theta for theta in finding.thetas] + [True] * (
+            claim.theta in finding.unlikely
+        )
+        return Opinion(holds, claim.theta is None or _unanimous(votes))
     if not holds:
         return Opinion(holds, None)
     if finding.excludes(value.low, value.high):

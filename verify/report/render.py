@@ -74,7 +74,7 @@ def _mathml(latex: str) -> Markup:
 
 
 def _data_uri(svg: str) -> Markup:
-    """Encode for an attribute in single quotes. As an image an SVG is inert, and unlike base64 it compresses."""
+    """Encode for a single-quoted attribute. An SVG image is inert, and unlike base64 this compresses."""
     return Markup("data:image/svg+xml," + quote(svg, safe=' /=:;,()<>"'))
 
 

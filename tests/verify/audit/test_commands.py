@@ -41,7 +41,8 @@ def test_every_command_has_help(rlct, command):
         (["check", "x", "--lambda", "1/0"], "division by zero"),
         (["check", "x", "--lambda", "1", "--theta", "-1"], "whole number"),
         (["check", "x", "--lambda", "1", "--risk", "0.5"], "risk"),
-        (["check", "x^2 + 1", "--lambda", "1/2"], "0"),
+        (["check", "x^2 + 1", "--lambda", "1/2"], "not zero"),
+        (["check", "relu(x)", "--lambda", "1"], "open set"),
         (["check", "--family", "regular", "d=1..3", "--lambda", "d/2"], "audit"),
         (["audit", "absent.csv"], "absent.csv"),
         (["replay", "absent"], "absent"),
@@ -124,7 +125,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_gets_what_is_known():
     ) as process:
         os.close(terminal)
         shown = b""
-        while b"decades" not in shown:
+        while b"particles" not in shown:
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
         out = process.communicate(timeout=120)[0]

@@ -64,6 +64,7 @@ def test_a_refutation_is_confirmed_under_another_seed(engine):
         ({"value": 0.5055}, {"value": 0.5}, "consistent", "0.5000"),
         ({"value": 0.5055}, {"value": 0.5055}, "inconclusive", "--tolerance"),
         ({"value": 0.5, "theta": None}, {"value": 0.5}, "inconclusive", "not singled out"),
+        ({"value": 0.5, "theta": 2, "theta_candidates": (1, 2)}, {"value": 0.5}, "inconclusive", "singled"),
         ({"value": 0.5, "theta": 2}, {"value": 0.5}, "inconclusive", "two runs disagree"),
         ({"value": 0.5, "theta": 2}, {"value": 0.5, "theta": None}, "inconclusive", "θ"),
         ({"value": 0.5, "theta": 2}, {"value": 0.5, "theta": 2}, "refuted", "θ = 2"),
