@@ -13,7 +13,8 @@ import numpy as np
 from zeta import location
 from zeta.errors import InputError
 from zeta.expression import symbols, walk
-from zeta.machine.interpreter import must_compile
+from zeta.machine.jit import is_ready
+from zeta.machine.kernel import descend
 from zeta.measurement import SURE_FRACTION, SURE_ORDER, Measurement, Round
 from zeta.prepare import prepare
 from zeta.prepare.formulas import check_open_zero_set
@@ -31,7 +32,7 @@ def as_problem(problem: Any) -> Problem:
 
 
 def announce_compiling() -> None:
-    if must_compile():
+    if not is_ready(descend):
         print(
             "rlct: compiling the kernels. This happens once, and takes a few seconds.",
             file=sys.stderr,
@@ -174,7 +175,7 @@ def _summary(
             "runs": len(measurement.rounds),
             "particles": descent.particles,
             "arithmetic": descent.kit.format.name.lower().replace("_", "-"),
-            "moves": descent.moves,
+            "moves": descent.tuner.description(),
         },
     )
     if result is None or curve is None:

@@ -83,7 +83,7 @@ def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floa
     starts = [region.draw(generator, count)]
     for part in prepared.parts:
         system = replace(target, residuals=FormulaResiduals(part, region.names))
-        starts.append(find_zeros(system, region.draw(generator, 32), 0.0)[0])
+        starts.append(find_zeros(system, region.draw(generator, 64), 0.0)[0])
     points, energies, ranks = find_zeros(target, np.concatenate(starts, axis=1), depth)
     slope = pilot.fit.interval.low if pilot.fit else np.inf
     order = np.argsort(ranks)

@@ -13,6 +13,7 @@ from zeta.prepare.prepared import Prepared
 from zeta.rationals import RationalPrior
 from zeta.result import Progress
 from zeta.sampler.descent import Bin, Descent
+from zeta.sampler.tuning import Tuner
 from zeta.sampler.workers import REPLICATES, Workers
 
 SURE_ORDER, SURE_FRACTION = 0.997, 0.99
@@ -118,9 +119,9 @@ class Measurement:
                 return
 
     def _begin(self, particles: int, mixing: float) -> Round:
-        generators = self._generator.spawn(REPLICATES + 1)
-        points, _ = self.prepared.starter.draw(generators[:-1], particles // LANES * LANES, self._workers)
-        self.rounds.append(Round(Descent(self.prepared.kit(), points, generators, self._workers, mixing)))
+        points, _ = self.prepared.starter.draw(self._generator, round(particles / LANES) * LANES, self._workers)
+        tuner = Tuner(mixing, self.rounds[-1].descent.tuner.trials if self.rounds else ())
+        self.rounds.append(Round(Descent(self.prepared.kit(), points, self._generator, self._workers, tuner)))
         return self.rounds[-1]
 
     def _deepen(self, current: Round, span: float, widen: bool) -> None:

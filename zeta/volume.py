@@ -16,6 +16,7 @@ from zeta.prepare.prepared import Prepared
 from zeta.problem import Problem
 from zeta.sampler.descent import Descent, level
 from zeta.sampler.kit import MAGNITUDES
+from zeta.sampler.tuning import Tuner
 from zeta.sampler.workers import REPLICATES, Workers
 
 _SPACING, _MOST_LEVELS = 0.02, 40_000
@@ -64,13 +65,12 @@ def _sample(prepared: Prepared, descent: Descent, lowest: float) -> tuple[Floats
     depths, log_z, sizes = [], [], []
 
     def watch(log_ratios: Floats) -> None:
-        probed = np.array(
-            [descent.kit.probe(MAGNITUDES, p, level(descent.depth)) for p in descent.replicates]
-        )
-        log_t = probed[:, 1] if prepared.watched else probed[:, 0] * float(prepared.exponent)
+        probed = descent.kit.probe(MAGNITUDES, descent.replicates, level(descent.depth))
+        probed = probed.reshape(len(probed), REPLICATES, -1)
+        log_t = probed[1] if prepared.watched else probed[0] * float(prepared.exponent)
         depths.append(descent.depth if log_z else -math.inf)
         log_z.append(log_ratios + (log_z[-1] if log_z else 0))
-        sizes.append((probed[:, 0], log_t))
+        sizes.append((probed[0], log_t))
 
     watch(np.zeros(REPLICATES))
     while np.quantile(sizes[-1][1], 0.9) > lowest and not descent.unbounded:
@@ -94,10 +94,10 @@ def volume_curve(
     lowest = -decades * math.log(10)
     with Workers(jobs) as workers:
         check_integrable(problem, generator, workers)
-        prepared, generators = prepare(problem, exact=True), generator.spawn(REPLICATES + 1)
-        count = max(round(16 * effort), 4) * LANES
-        points, log_masses = prepared.starter.draw(generators[:-1], count, workers)
-        depths, log_z, sizes = _sample(prepared, Descent(prepared.kit(), points, generators, workers), lowest)
+        prepared = prepare(problem, exact=True)
+        count = max(round(8 * effort), 2) * LANES
+        points, log_masses = prepared.starter.draw(generator, count, workers)
+        depths, log_z, sizes = _sample(prepared, Descent(prepared.kit(), points, generator, workers, Tuner(1.5)), lowest)
     region, log_t = prepared.target.region, sizes[:, 1]
     log_masses += np.log(region.high - region.low).sum()
     top = min(float(np.nanmax(log_t)), 1e4) + _SPACING

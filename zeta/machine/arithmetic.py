@@ -13,13 +13,15 @@ from numba.extending import intrinsic
 from zeta.machine import codes
 from zeta.machine.codes import LANES, ZERO_EXPONENT, Format
 
-_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
-_WORDS = ir.VectorType(ir.IntType(64), LANES)
+# Each instruction is emitted in pieces that fit the registers of any processor.
+PIECE = 16
+_DOUBLES = ir.VectorType(ir.DoubleType(), PIECE)
+_WORDS = ir.VectorType(ir.IntType(64), PIECE)
 _TWO_52 = 2.0**52
 
 
 class Vector:
-    """LANES doubles in processor registers."""
+    """A few doubles in processor registers."""
 
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
@@ -27,7 +29,7 @@ class Vector:
     def like(self, other: Any) -> Vector:
         if isinstance(other, Vector):
             return other
-        return Vector(self.builder, _DOUBLES([other] * LANES) if isinstance(other, float) else other)
+        return Vector(self.builder, _DOUBLES([other] * PIECE) if isinstance(other, float) else other)
 
     def __add__(self, other: Vector | float) -> Vector:
         return self.like(self.builder.fadd(self.value, self.like(other).value))
@@ -46,7 +48,7 @@ class Vector:
 
     def call(self, name: str, *others: Vector) -> Vector:
         kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * (1 + len(others)))
-        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}.v{LANES}f64")
+        function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}.v{PIECE}f64")
         return self.like(self.builder.call(function, [self.value, *(other.value for other in others)]))
 
     def where(self, relation: str, other: Vector | float, yes: Vector | float, no: Vector | float) -> Vector:
@@ -57,11 +59,11 @@ class Vector:
         """2^k for whole k, saturating at 0 and infinity. Adding 2^52 puts k in the low bits."""
         low = self.where("<", -1023.0, -1023.0, self)
         biased = low.where(">", 1024.0, 1024.0, low) + (_TWO_52 + 1023)
-        bits = self.builder.shl(self.builder.bitcast(biased.value, _WORDS), _WORDS([52] * LANES))
+        bits = self.builder.shl(self.builder.bitcast(biased.value, _WORDS), _WORDS([52] * PIECE))
         return self.like(self.builder.bitcast(bits, _DOUBLES))
 
     def exponent(self) -> Vector:
-        bits = self.builder.lshr(self.builder.bitcast(self.call("fabs").value, _WORDS), _WORDS([52] * LANES))
+        bits = self.builder.lshr(self.builder.bitcast(self.call("fabs").value, _WORDS), _WORDS([52] * PIECE))
         placed = self.builder.or_(bits, self.builder.bitcast(self.like(_TWO_52).value, _WORDS))
         return self.like(self.builder.bitcast(placed, _DOUBLES)) - (_TWO_52 + 1023)
 
@@ -210,8 +212,9 @@ def _execute(typing_context: Any, code: Any, target: Any, a: Any, b: Any, c: Any
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         code, target, *operands, plane = arguments
 
-        def pointer(address: Any, index: int) -> Any:
-            return builder.inttoptr(builder.add(address, plane) if index else address, _DOUBLES.as_pointer())
+        def pointers(address: Any, piece: int, planes: int) -> list[Any]:
+            first = builder.add(address, address.type(8 * piece))
+            return [builder.inttoptr(at, _DOUBLES.as_pointer()) for at in (first, builder.add(first, plane))[:planes]]
 
         done = builder.append_basic_block()
         switch = builder.switch(code, done)
@@ -220,16 +223,14 @@ def _execute(typing_context: Any, code: Any, target: Any, a: Any, b: Any, c: Any
                 block = builder.append_basic_block()
                 switch.add_case(kind * codes.ARITHMETIC + operation, block)
                 builder.position_at_end(block)
-                # LLVM drops the loads that an operation does not use.
-                numbers = [
-                    tuple(
-                        Vector(builder, builder.load(pointer(at, i), align=8))
-                        for i in range(arithmetic.planes)
-                    )
-                    for at in operands
-                ]
-                for index, result in enumerate(apply(*numbers)):
-                    builder.store(result.value, pointer(target, index), align=8)
+                for piece in range(0, LANES, PIECE):
+                    # LLVM drops the loads that an operation does not use.
+                    numbers = [
+                        tuple(Vector(builder, builder.load(p, align=8)) for p in pointers(at, piece, arithmetic.planes))
+                        for at in operands
+                    ]
+                    for result, place in zip(apply(*numbers), pointers(target, piece, 2), strict=False):
+                        builder.store(result.value, place, align=8)
                 builder.branch(done)
         builder.position_at_end(done)
 
@@ -246,5 +247,16 @@ def _call_back(typing_context: Any, address: Any, request: Any) -> Any:
     return types.void(types.int64, types.int64), generate
 
 
+def _copy(typing_context: Any, target: Any, source: Any) -> Any:
+    """Copy PIECE doubles between two addresses."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, source = (builder.inttoptr(address, _DOUBLES.as_pointer()) for address in arguments)
+        builder.store(builder.load(source, align=8), target, align=8)
+
+    return types.void(types.int64, types.int64), generate
+
+
+copy_piece = intrinsic(_copy)
 execute = intrinsic(_execute)
 call_back = intrinsic(_call_back)

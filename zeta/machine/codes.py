@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
-# Particles that one instruction handles at a time.
-LANES = 32
+# Particles that one instruction handles: enough to hide the wait for the previous one's result.
+LANES = 64
 
 # An instruction is (operation, destination, a, b, c). These take registers as operands.
 ADD, SUBTRACT, MULTIPLY, MULTIPLY_ADD, MULTIPLY_SUBTRACT, DIVIDE, ROOT = range(7)
@@ -19,13 +21,16 @@ ARITHMETIC = 16
 # These give a value that comes from outside the tape.
 UNIFORM, LOAD, SETTING, PARAMETER, STEP = range(16, 21)
 # These act on the outside, or steer the tape, and give no value.
-STORE, TALLY, NEXT_ROW, CALL, LOOP, END_LOOP, ASSIGN = range(21, 28)
+STORE, TALLY, NEXT_ROW, CALL, LOOP, END_LOOP, ASSIGN, HALT = range(21, 29)
 
 # Settings: the depth log n, the power of the prior, the log hardness of the inequalities, and the same
 # three at the previous level.
 DEPTH, PRIOR_POWER, HARDNESS, PREVIOUS = range(4)
 # Tallies, summed over particles.
 ATTEMPTS, ACCEPTED, ENERGY = range(3)
+# The columns of a table row that the kernel itself reads: the bound on the log step, and the share of
+# proposals that the step is steered to have accepted.
+HIGHEST_STEP, ACCEPTANCE, FIRST_PARAMETER = range(3)
 
 
 class Format(IntEnum):

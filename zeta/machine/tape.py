@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from zeta.machine import codes
 from zeta.machine.codes import Floats, Format
-from zeta.machine.interpreter import allocate
+from zeta.machine.registers import allocate
 
 Scalar: TypeAlias = "Value | float | Fraction"
 
@@ -221,6 +221,7 @@ class Tape:
         return cells
 
     def assemble(self) -> Program:
+        self.emit(codes.HALT)
         count = len(self._constants)
         nodes = np.array([(0, 0, 0, 0)] * count + self._nodes, np.int64)
         fields = nodes[count:, 1:]

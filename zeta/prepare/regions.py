@@ -16,7 +16,6 @@ from zeta.prepare.recentre import sign_of, split
 from zeta.problem import Problem
 from zeta.sampler.start import Starter, inside
 from zeta.sampler.target import Region
-from zeta.sampler.workers import Workers
 
 Centre = Mapping[str, Fraction]
 
@@ -120,7 +119,7 @@ def survey(region: Region, centre: Centre) -> Floats:
     generator = np.random.default_rng(0)
     points = region.draw(generator, 2048 if len(region.names) < 30 else 256)
     if inside(region, points).mean() < 0.1:
-        points = Starter(replace(region, prior=None)).draw([generator], 1024, Workers(1))[0][0]
+        points = Starter(replace(region, prior=None)).draw(generator, 128)[0]
     points = points[:, inside(region, points)]
     if region.prior is not None:
         density = values_at([region.prior], region, points)[0]

@@ -1,23 +1,25 @@
 """Independent replicates going down together, one bin of depth at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from zeta.machine.codes import Floats, Format
-from zeta.machine.interpreter import LOG_RATIO, SLOPE, WEIGHT_VARIANCE, Particles
+from zeta.machine.interpreter import Particles
+from zeta.machine.kernel import LOG_RATIO, SLOPE, WEIGHT_VARIANCE
 from zeta.sampler.kit import MAGNITUDES, ROUNDING, Kit
 from zeta.sampler.target import WALL
-from zeta.sampler.tuning import Plan, tune
-from zeta.sampler.workers import Workers
+from zeta.sampler.tuning import Tuner
+from zeta.sampler.workers import REPLICATES, Workers
 
 Limit = Literal["rounding", "range"]
 Watcher = Callable[[Floats], None]
 
 _SAMPLE = 128
+_ALL_MOVES = frozenset({"joint", "marginal", "metric"})
 _WEIGHT_VARIANCE = 0.2
 # The rounding error of the log density that is tolerated, in nine particles of ten.
 _NOISE, _METRIC_NOISE = 4e-3, 0.03
@@ -45,41 +47,27 @@ def level(depth: float, previous: float = 0.0) -> Floats:
 
 
 class Descent:
-    """`mixing` multiplies the moves made at each level. `limit` says why the present format can go no deeper."""
+    """`limit` says why the present format can go no deeper."""
 
-    def __init__(
-        self,
-        kit: Kit,
-        points: Sequence[Floats],
-        generators: Sequence[np.random.Generator],
-        workers: Workers,
-        mixing: float = 1.0,
-    ) -> None:
-        self.kit, self.workers, self.mixing = kit, workers, mixing
-        *self._generators, self._tuner = generators
-        self.replicates = [
-            kit.particles(kit.format.encode(x), g) for x, g in zip(points, self._generators, strict=True)
-        ]
+    def __init__(self, kit: Kit, points: Floats, generator: np.random.Generator, workers: Workers, tuner: Tuner) -> None:
+        self.kit, self.tuner, self._workers, self._generator = kit, tuner, workers, generator
+        self.replicates = kit.particles(kit.format.encode(points), generator, REPLICATES)
         self.bins: list[Bin] = []
         self.limit: Limit | None = None
         self.work = 0.0
-        self.steps = self._tuned_steps = kit.first_steps
         self.magnitudes = kit.probe(MAGNITUDES, self.sample(), level(0.0))
         sizes = self.magnitudes[0][np.abs(self.magnitudes[0]) < 1e11]
         # The depth at which a typical point of the region begins to feel the tempering.
         self.origin = -float(np.median(sizes)) if len(sizes) else 0.0
-        self.top = self.depth = self._tuned_at = (-float(np.quantile(sizes, 0.75)) if len(sizes) else 0.0) - 1
+        self.top = self.depth = (-float(np.quantile(sizes, 0.75)) if len(sizes) else 0.0) - 1
         self._previous = self.depth - 200
         self._stride = 0.7 / math.sqrt(kit.target.dimension)
         self._noise, self._growth = np.full(3, 1e-300), np.full(3, 0.5)
-        self._allowed = {"joint", "marginal", "metric"}
-        self._tuning_work = self._work_since_tuning = 0.0
-        self._plan: Plan | None = None
-        self.moves = ""
+        self._allowed = _ALL_MOVES
 
     @property
     def particles(self) -> int:
-        return self.replicates[0].state.shape[2] * len(self.replicates)
+        return int(self.replicates.state.shape[2])
 
     @property
     def unbounded(self) -> bool:
@@ -87,70 +75,38 @@ class Descent:
         return bool(self.bins) and not self.bins[-1].slopes.mean() < 300 + 10 * self.kit.target.dimension
 
     def planes(self, count: int) -> Floats:
-        """Return coordinates of about `count` particles, taken evenly from all replicates."""
-        every, size = max(self.particles // count, 1), self.kit.target.dimension
-        return np.stack([p.state[:, :size, ::every] for p in self.replicates], axis=3).reshape(2, size, -1)[
-            ..., :count
-        ]
+        """Return the coordinates of at most `count` particles, spread over all replicates."""
+        chosen = np.linspace(0, self.particles - 1, min(count, self.particles)).astype(int)
+        return self.replicates.state[:, : self.kit.target.dimension, chosen]
 
     def sample(self) -> Particles:
-        return self.kit.particles(self.planes(_SAMPLE), self._tuner, self.steps)
+        sample = self.kit.particles(self.planes(_SAMPLE), self._generator)
+        sample.steps[:] = self.replicates.steps[0]
+        return sample
 
     def switch(self, kit: Kit) -> None:
         """Carry on in another number format."""
-        size, old = kit.target.dimension, self.kit.format
-        self.replicates = [
-            kit.particles(kit.format.encode(old.decode(particles.state[:, :size])), generator)
-            for particles, generator in zip(self.replicates, self._generators, strict=True)
-        ]
-        self.kit, self.limit, self._plan = kit, None, None
-        self._noise, self._allowed = np.full(3, 1e-300), {"joint", "marginal", "metric"}
+        points, steps = self.kit.format.decode(self.planes(self.particles)), self.replicates.steps
+        self.replicates = kit.particles(kit.format.encode(points), self._generator, REPLICATES)
+        self.replicates.steps[:] = steps
+        self.kit, self.limit, self._noise, self._allowed = kit, None, np.full(3, 1e-300), _ALL_MOVES
         self._inspect(0.0)
-
-    def _retune(self) -> Plan:
-        span, tuned_span = self.depth - self.top, self._tuned_at - self.top
-        is_due = self._work_since_tuning > 6 * self._tuning_work or span > 1.5 * tuned_span + 3
-        if self._plan is None or is_due:
-            # The steps of moves that were left out must catch up with the shrinking scales.
-            idle = (self.steps == self._tuned_steps) & (self.steps < -2)
-            self.steps = np.where(idle, (self.steps + 2) * (span + 2) / (tuned_span + 2) - 2, self.steps)
-            sample = self.sample()
-            self._plan, self._tuning_work = tune(
-                self.kit, sample, level(self.depth), self._allowed, self.mixing
-            )
-            self.moves = self._plan.description
-            self._count(self._tuning_work)
-            self._tuning_work += 1e7
-            self.steps = self._tuned_steps = sample.steps
-            self._tuned_at, self._work_since_tuning = self.depth, 0.0
-        return self._plan
-
-    def _count(self, work: float) -> None:
-        self.work += work
-        self.workers.work += work
 
     def _run(self, depths: Floats, watch: Watcher | None) -> Floats:
         """Take every replicate through the given depths, and return their reports."""
-        plan, kit = self._retune().rows, self.kit
+        kit, steps = self.kit, self.replicates.steps
+        plan, steps[:], work = self.tuner.plan(kit, self.sample(), level(self.depth), self.depth - self.top, self._allowed, self.work)
         levels = np.array([level(*pair) for pair in zip(depths, [self._previous, *depths[:-1]], strict=True)])
-        work = kit.work(plan) * len(levels) * self.particles
-
-        def run_one(index: int) -> Floats:
-            particles = self.replicates[index]
-            particles.steps[:] = self.steps
-            return kit.run(particles, levels, plan, self.workers.stop)
-
-        reports = self.workers.map(
-            run_one, range(len(self.replicates)), serial=bool(kit.called) or work < 5e6
-        )
-        self._count(work)
-        self.workers.evaluations += (plan[:, 1] + 1).sum() * len(levels) * self.particles
-        self._work_since_tuning += work
-        self.steps = np.median([particles.steps for particles in self.replicates], axis=0)
+        reports = kit.run(self.replicates, levels, plan, self._workers)
+        work += kit.work(plan) * len(levels) * self.particles
+        self.work += work
+        self._workers.work += work
+        self._workers.evaluations += (plan[:, 1] + 1).sum() * len(levels) * self.particles
+        steps[:] = steps[0] if kit.called else steps.mean(axis=0)
         self._previous = self.depth = float(depths[-1])
         if watch:
-            watch(np.array(reports)[:, LOG_RATIO])
-        return np.array(reports)
+            watch(reports[:, LOG_RATIO])
+        return reports
 
     def advance(self, deepest: float = math.inf, watch: Watcher | None = None) -> None:
         """Measure the next bin, or set `limit`. `watch` is given each level's log ratios of Z."""
@@ -196,8 +152,7 @@ class Descent:
                 allowed.discard("metric")
         if self.kit.target.integrated and ((room < least and marginal > 0) or "joint" not in allowed):
             allowed, room = {"marginal"}, math.inf if marginal > 0 else 0.0
-        if allowed != self._allowed:
-            self._allowed, self._plan = allowed, None
+        self._allowed = frozenset(allowed)
         if room < least:
             self.limit = "rounding"
         elif format is not Format.WIDE:

@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from zeta.expression import Expr
-from zeta.machine.codes import LANES, Floats, Format
-from zeta.machine.interpreter import FIRST_PARAMETER, Integers, Particles, Programs, descend
+from zeta.machine.codes import FIRST_PARAMETER, LANES, Floats, Format
+from zeta.machine.interpreter import Particles, Programs
+from zeta.machine.kernel import descend
 from zeta.machine.tape import Program, Tape
 from zeta.sampler import metropolis, probes
 from zeta.sampler.metropolis import Proposal
@@ -17,9 +18,11 @@ from zeta.sampler.proposals import Difference, Dilation, Ratio
 from zeta.sampler.residuals import CalledResiduals
 from zeta.sampler.target import Target
 from zeta.sampler.walk import STEP_RULES, walk
+from zeta.sampler.workers import Workers
 
 # The walk factorises the whole Jacobian. Past this many residuals × variables², it is left out.
 _LARGEST_WALK = 100_000
+_WORTH_THREADS = 1e7
 MOST_WATCHED = 300
 WEIGHTS, FEATURES, ROUNDING, MAGNITUDES, FIRST_MOVE = range(5)
 
@@ -167,7 +170,7 @@ class Kit:
         extents = np.stack([ends - sizes, ends], axis=2).reshape(len(moves), 6)
         table = np.zeros((ends[-1, 2], FIRST_PARAMETER + max(move.parameters.shape[1] for move in moves)))
         for move, (first, last) in zip(moves, extents[:, 4:], strict=True):
-            table[first:last, :FIRST_PARAMETER] = -1e4, move.highest_step, move.acceptance
+            table[first:last, :FIRST_PARAMETER] = move.highest_step, move.acceptance
             table[first:last, FIRST_PARAMETER : FIRST_PARAMETER + move.parameters.shape[1]] = move.parameters
         return Programs(
             np.concatenate([program.code for program in self.traced]),
@@ -179,26 +182,33 @@ class Kit:
             self.called.address if self.called else 0,
         )
 
-    def particles(
-        self, planes: Floats, generator: np.random.Generator, steps: Floats | None = None
-    ) -> Particles:
-        """Make a replicate from coordinates laid out as (planes, variables, particles)."""
+    def particles(self, planes: Floats, generator: np.random.Generator, replicates: int = 1) -> Particles:
+        """Make replicates from coordinates laid out as (planes, variables, particles)."""
         state = np.zeros((2, self.rows, planes.shape[2]))
         state[:, : planes.shape[1]] = planes
-        streams = generator.integers(0, 2**64, (4, LANES), np.uint64)
-        return Particles(state, np.array(self.first_steps if steps is None else steps), streams)
+        streams = generator.integers(0, 2**64, (replicates, 4 * LANES), np.uint64)
+        return Particles(state, np.tile(self.first_steps, (replicates, 1)), streams)
 
-    def run(self, particles: Particles, levels: Floats, plan: Floats, stop: Integers | None = None) -> Floats:
-        """Run a plan at each level, resampling if the plan starts with the weights."""
-        if self.called:
-            self.called.state = particles.state
+    def run(self, particles: Particles, levels: Floats, plan: Floats, workers: Workers | None = None) -> Floats:
+        """Run a plan at each level, resampling if it starts with the weights. Return each replicate's report."""
         resampled = self.target.dimension if plan[0, 0] == WEIGHTS else 0
-        report = descend(
-            self.programs, particles, levels, plan, resampled, np.zeros(1, np.int64) if stop is None else stop
-        )
+        count, reports = len(particles.steps), np.zeros((len(particles.steps), 3))
+        stop = workers.stop if workers else np.zeros(1, np.int64)
+
+        def run_range(replicates: tuple[int, int]) -> None:
+            descend(self.programs, particles, replicates, levels, plan, resampled, reports, stop)
+
+        if self.called:
+            self.called.begin(particles.state, stop)
+        if workers and not self.called and self.work(plan) * len(levels) * particles.state.shape[2] > _WORTH_THREADS:
+            workers.each(run_range, [(replicate, replicate + 1) for replicate in range(count)])
+        else:
+            run_range((0, count))
         if self.called and self.called.failure:
             raise self.called.failure
-        return report
+        if workers:
+            workers.check_time()
+        return reports
 
     def probe(self, index: int, particles: Particles, level: Floats) -> Floats:
         self.run(particles, level[None], np.array([[index, 1.0, 0.0]]))

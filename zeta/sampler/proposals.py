@@ -7,7 +7,6 @@ import numpy as np
 from zeta.machine import codes
 from zeta.machine.codes import Floats
 from zeta.machine.elementary import COARSE, exp, log, normal
-from zeta.machine.interpreter import FIRST_PARAMETER
 from zeta.machine.tape import Tape, Value
 
 
@@ -32,7 +31,7 @@ class Dilation:
     def __call__(self, tape: Tape, x: list[Value]) -> tuple[list[Value], Value]:
         tape.next_row()
         total, unit, *rest = (
-            tape.read(codes.PARAMETER, FIRST_PARAMETER + i) for i in range(self.parameters.shape[1])
+            tape.read(codes.PARAMETER, codes.FIRST_PARAMETER + i) for i in range(self.parameters.shape[1])
         )
         # One proposal in eight leaps by up to a quarter of the depth, to reach the far end of a log factor.
         choice = tape.uniform()

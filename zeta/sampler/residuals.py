@@ -12,7 +12,7 @@ import numpy as np
 from zeta.calculus import gradients
 from zeta.expression import Expr, fold
 from zeta.machine import elementary
-from zeta.machine.codes import Floats
+from zeta.machine.codes import Flags, Floats, Integers
 from zeta.machine.tape import Tape, Value
 
 # Each row of a Jacobian maps a position in `columns` to its entry; zeros are left out.
@@ -75,7 +75,7 @@ class BatchResiduals(Protocol):
     """A Python function of points laid out as (variables, points), giving (residuals, points)."""
 
     count: int
-    pattern: np.ndarray[tuple[int, ...], np.dtype[np.bool_]]
+    pattern: Flags
 
     def __call__(self, points: Floats) -> Floats: ...
 
@@ -94,14 +94,18 @@ class CalledResiduals:
         self._dimension = function.pattern.shape[1]
         self._first_row = first_row
         self.rows_needed = first_row + self._dimension + self.count + int(function.pattern.sum())
-        self.state: Floats = np.empty(0)
+        self._state: Floats = np.empty(0)
+        self._stop: Integers = np.zeros(1, np.int64)
         self.failure: BaseException | None = None
         self._requests: list[Callable[[Floats], Floats]] = []
         self._pointer = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._answer)
         self.address: int = ctypes.cast(self._pointer, ctypes.c_void_p).value or 0
 
+    def begin(self, state: Floats, stop: Integers) -> None:
+        self._state, self._stop, self.failure = state, stop, None
+
     def _answer(self, request: int) -> None:
-        exchange = self.state[0, self._first_row :]
+        exchange = self._state[0, self._first_row :]
         try:
             if self.failure is None:
                 with np.errstate(all="ignore"):
@@ -109,6 +113,7 @@ class CalledResiduals:
                 exchange[self._dimension : self._dimension + len(answer)] = answer
         except BaseException as error:  # It cannot cross the compiled kernel, so it is raised afterwards.
             self.failure = error
+            self._stop.fill(1)
 
     def _ask(
         self, tape: Tape, x: Sequence[Value], request: Callable[[Floats], Floats], size: int, calls: int

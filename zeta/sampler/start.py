@@ -1,18 +1,17 @@
 """The first particles: draws from ψ on the region, with the mass of the region."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from zeta.calculus import evaluate
 from zeta.errors import InputError
-from zeta.machine.codes import Floats, Format
-from zeta.machine.interpreter import LOG_RATIO, Particles
+from zeta.machine.codes import Flags, Floats, Format
+from zeta.machine.kernel import LOG_RATIO
 from zeta.sampler.kit import FIRST_MOVE, WEIGHTS, Kit
 from zeta.sampler.residuals import FormulaResiduals
 from zeta.sampler.target import WALL, Region, Target
-from zeta.sampler.workers import Workers
+from zeta.sampler.workers import REPLICATES, Workers
 
 # Powers that close in on 1 keep the weights' variance finite for a prior that is barely integrable.
 _PRIOR_POWERS = (0.01, 0.03, 0.07, 0.15, 0.25, 0.37, 0.5, 0.62, 0.73, 0.82, 0.89, 0.94, 0.97, 0.99, 1.0)
@@ -21,7 +20,7 @@ _HARDEST = 120.0
 _LEAP_DEPTH = 24.0
 
 
-def inside(region: Region, points: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+def inside(region: Region, points: Floats) -> Flags:
     """Tell which points satisfy the inequalities."""
     with np.errstate(all="ignore"):
         sides = evaluate(region.where, dict(zip(region.names, points, strict=True)))
@@ -38,38 +37,29 @@ class Starter:
     def _kit(self) -> Kit:
         return Kit(Target(FormulaResiduals((), self.region.names), self.region), Format.DOUBLE)
 
-    def draw(
-        self, generators: Sequence[np.random.Generator], count: int, workers: Workers
-    ) -> tuple[list[Floats], Floats]:
-        """Return each replicate's points, and its estimate of log E[ψ on the region] under the base measure."""
-        region, log_masses = self.region, np.zeros(len(generators))
-        points = [region.draw(generator, count) for generator in generators]
+    def draw(self, generator: np.random.Generator, count: int, workers: Workers | None = None) -> tuple[Floats, Floats]:
+        """Return `count` points for each replicate, and its estimate of log E[ψ on the region] under the base measure."""
+        region, log_masses = self.region, np.zeros(REPLICATES)
+        points = region.draw(generator, count * REPLICATES)
         if region.prior is None and not region.where:
             return points, log_masses
-        kit, size = self._kit, len(region.names)
-        replicates = [
-            kit.particles(Format.DOUBLE.encode(x), g) for x, g in zip(points, generators, strict=True)
-        ]
+        kit = self._kit
+        particles = kit.particles(Format.DOUBLE.encode(points), generator, REPLICATES)
+        points = particles.state[0, : len(points)]
         moves = [[FIRST_MOVE + i, 2 * len(move.parameters), 0.0] for i, move in enumerate(kit.moves)]
-        plan, settings = np.array([[WEIGHTS, 1.0, 0.0], *moves, *moves]), [_LEAP_DEPTH, 0.0, -WALL]
+        plan, previous = np.array([[WEIGHTS, 1.0, 0.0], *moves, *moves]), [_LEAP_DEPTH, 0.0, -WALL]
 
         def advance(power: float, hardness: float) -> None:
-            level = np.array([[_LEAP_DEPTH, power, hardness, *settings]])
-            settings[1:] = power, hardness
-
-            def run(particles: Particles) -> float:
-                return float(kit.run(particles, level, plan, workers.stop)[LOG_RATIO])
-
-            log_masses[:] += workers.map(run, replicates, serial=count * kit.work(plan) < 2e6)
+            level = np.array([[_LEAP_DEPTH, power, hardness, *previous]])
+            previous[1:] = power, hardness
+            log_masses[:] += kit.run(particles, level, plan, workers)[:, LOG_RATIO]
 
         hardness = -1.0
-        while min(inside(region, particles.state[0, :size]).mean() for particles in replicates) < 0.2:
+        while inside(region, points).reshape(REPLICATES, -1).mean(axis=1).min() < 0.2:
             if hardness > _HARDEST:
-                raise InputError(
-                    "where: the region is empty, or has no volume: no point satisfies all the inequalities"
-                )
+                raise InputError("where: the region is empty, or has no volume: no point satisfies all the inequalities")
             advance(0.0, hardness)
             hardness += 0.7
         for power in (0.0, *(_PRIOR_POWERS if region.prior else ())):
             advance(power, WALL)
-        return [particles.state[0, :size] for particles in replicates], log_masses
+        return points, log_masses

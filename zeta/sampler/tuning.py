@@ -1,7 +1,8 @@
 """Choosing how often to make each move, from its measured progress for its work."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,112 +11,143 @@ from zeta.machine.interpreter import Particles
 from zeta.sampler.kit import FEATURES, FIRST_MOVE, WEIGHTS, Kit
 
 # A plan may cost twice as much if it makes 2^_ELASTICITY times the progress.
-_ELASTICITY = 0.25
+_ELASTICITY = float(os.environ.get("EL", 0.5))
 # Progress below this counts as none, so that a feature that nothing moves does not absorb all the work.
 _STUCK = 0.04
-_RESERVE = 0.7
+# The share of work, on top of the best plan's, that is spread over all moves that do anything.
+_RESERVE = float(os.environ.get("RS", 0.5))
+# The Python side of one trial, in tape instructions.
+_OVERHEAD = 3e7
 
 
 @dataclass(frozen=True)
-class Plan:
-    """`rows` is what the kernel runs at each level; `renewal` is how many times that renews the energy."""
+class Trial:
+    """What a sample showed, `span` below the top: repeats and fresh energies per repeat, for each move."""
 
-    rows: Floats
-    renewal: float
-    description: str
+    kit: Kit
+    allowed: frozenset[str]
+    span: float
+    steps: Floats
+    repeats: Floats
+    energy_rates: Floats
+    work: float
 
 
-def _importance(kit: Kit, allowed: Collection[str]) -> Floats:
-    """Weigh the energy, the marginal, the coordinates and the stiffnesses as four groups."""
-    target = kit.target
-    free = np.array([j not in target.integrated for j in range(target.dimension)], float)
-    groups = [[1.0], [float(bool(target.integrated))], 2 * free / max(free.sum(), 1)]
-    if kit.has_metric:
-        groups.append(np.full(target.dimension, 2 * ("metric" in allowed) / target.dimension))
-    weights = np.tile(np.concatenate(groups), 2)
-    return np.asarray(weights / weights.sum())
+class Tuner:
+    """`mixing` multiplies the moves at each level. An earlier run's trials stand in while new ones cost too much."""
+
+    def __init__(self, mixing: float = 1.0, earlier: Sequence[Trial] = ()) -> None:
+        self.mixing, self._earlier = mixing, earlier
+        self.trials: list[Trial] = []
+        self._work_at_trial = 0.0
+
+    def plan(
+        self, kit: Kit, sample: Particles, level: Floats, span: float, allowed: frozenset[str], work_done: float
+    ) -> tuple[Floats, Floats, float]:
+        """Return the kernel's plan, the steps to take, and the work that choosing them took."""
+        steps, work = sample.steps[0], 0.0
+        known = [t for t in (*self._earlier, *self.trials[-1:]) if (t.kit, t.allowed) == (kit, allowed) and t.span < span + 1]
+        best = max(known, key=lambda trial: trial.span, default=None)
+        if self.trials and self.trials[-1].kit.target is kit.target:
+            # The steps of moves that were left out must catch up with the shrinking scales.
+            last = self.trials[-1]
+            idle = np.isclose(steps, last.steps) & (steps < -2)
+            caught_up = np.where(idle, (steps + 2) * (span + 2) / (last.span + 2) - 2, steps)
+        else:
+            caught_up = steps
+        if best is None or span > 1.6 * best.span + 3 or work_done - self._work_at_trial > 12 * (best.work + _OVERHEAD):
+            steps[:] = caught_up
+            best, self._work_at_trial = _try_moves(kit, sample, level, span, allowed), work_done
+            work = best.work + _OVERHEAD
+            self.trials.append(best)
+        elif not self.trials or best.span > self.trials[-1].span:
+            steps[:] = caught_up
+            self.trials.append(replace(best, steps=steps.copy()))
+        return _schedule(kit, np.ceil(best.repeats * self.mixing - 0.5), best.energy_rates), steps, work
+
+    def description(self) -> str:
+        moves = zip(self.trials[-1].kit.moves, np.ceil(self.trials[-1].repeats * self.mixing - 0.5), strict=True) if self.trials else ()
+        return ", ".join(f"{count:.0f} × {move.name}" for move, count in moves if count)
+
+
+def _importance(kit: Kit, allowed: frozenset[str], rates: Floats) -> Floats:
+    """Weigh the energy, the marginal, the coordinates and the stiffnesses as groups, each over what can move."""
+    target, size = kit.target, kit.target.dimension
+    movable = rates.max(axis=0).reshape(2, -1).max(axis=0) > _STUCK
+    movable[2:][list(target.integrated)] = False
+    movable[2 + size :] &= "metric" in allowed
+    groups = np.split(movable.astype(float), [1, 2, 2 + size])
+    weights = np.concatenate([weight * group / max(group.sum(), 1) for weight, group in zip((1.5, 1, 1.5, 2), groups, strict=True)])
+    weights[0] = 1.5
+    return np.asarray(np.tile(weights, 2) / (2 * weights.sum()))
 
 
 def _rates(before: Floats, after: Floats) -> Floats:
-    """Return renewals of each feature, on the unit scale and then on the scale of its spread."""
+    """Return renewals of each feature under each move, on the unit scale and then on the scale of its spread."""
     with np.errstate(all="ignore"):
         spread = np.maximum(np.nan_to_num(before.std(axis=1, keepdims=True)), 0.3)
         unit = np.ones_like(spread)
         unit[0] = spread[0]
-        jumps = np.nan_to_num(np.concatenate([(after - before) / unit, (after - before) / spread]) ** 2)
+        jumps = np.nan_to_num(np.concatenate([(after - before) / unit, (after - before) / spread], axis=1) ** 2)
     # Independent draws of unit spread give a mean of about 0.55.
-    return np.asarray(-np.log1p(-np.minimum(-np.expm1(-jumps).mean(axis=1) / 0.55, 0.9)))
+    return np.asarray(-np.log1p(-np.minimum(-np.expm1(-jumps).mean(axis=2) / 0.55, 0.9)))
 
 
-def tune(
-    kit: Kit, sample: Particles, level: Floats, allowed: Collection[str], mixing: float
-) -> tuple[Plan, float]:
-    """Try each allowed move on a sample, adapting the sample's steps. Also return the work done."""
-    indices = [FIRST_MOVE + i for i, move in enumerate(kit.moves) if move.needs in allowed]
+def _try_moves(kit: Kit, sample: Particles, level: Floats, span: float, allowed: frozenset[str]) -> Trial:
+    """Run a sweep of each allowed move from the same sample, adapting the sample's steps."""
     start, before = sample.state.copy(), kit.probe(FEATURES, sample, level)
-    rates, sweeps, work = [], [], 0.0
-    for index in indices:
-        move = kit.moves[index - FIRST_MOVE]
-        sweeps.append(
-            min(len(move.parameters), 24)
-            if move.needs == "metric" or not kit.traced[index].work
-            else max(min(len(move.parameters), 24), 3)
-        )
-        trial = np.array([[index, sweeps[-1], 0.0]])
-        for _ in range(2 if kit.traced[index].work else 1):
-            sample.state[:] = start
-            kit.run(sample, level[None], trial)
-            work += kit.work(trial) * start.shape[2]
-        rates.append(_rates(before, kit.probe(FEATURES, sample, level)))
-    sample.state[:] = start
-    repeats = _choose(kit, indices, np.array(rates), np.array(sweeps), _importance(kit, allowed))
-    return _schedule(kit, indices, np.ceil(repeats * mixing), np.array(rates)[:, 0] / sweeps), work
+    after, sweeps, work = np.tile(before, (len(kit.moves), 1, 1)), np.ones(len(kit.moves)), 0.0
+    for i, move in enumerate(kit.moves):
+        is_metropolis = move.needs != "metric" and kit.traced[FIRST_MOVE + i].work > 0
+        sweeps[i] = min(max(len(move.parameters), 3), 24) if is_metropolis else 1
+        trial = np.array([[FIRST_MOVE + i, sweeps[i], 0.0]])
+        if move.needs in allowed:
+            for _ in range(2 if move.needs == "metric" else 1):
+                sample.state[:] = start
+                kit.run(sample, level[None], trial)
+                work += kit.work(trial) * start.shape[2]
+            after[i] = kit.probe(FEATURES, sample, level)
+    rates = _rates(before, after)
+    usable = np.array([move.needs in allowed for move in kit.moves])
+    repeats = _choose(kit, usable, rates, sweeps, _importance(kit, allowed, rates))
+    return Trial(kit, allowed, span, sample.steps[0].copy(), repeats, rates[:, 0] / sweeps, work)
 
 
-def _choose(kit: Kit, indices: list[int], rates: Floats, sweeps: Floats, importance: Floats) -> Floats:
+def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance: Floats) -> Floats:
     """Return repeats for each move, given the progress that a sweep of it makes."""
-    setups = np.array([kit.traced[index].setup for index in indices])
-    costs = np.array([kit.traced[index].work for index in indices])
+    setups, costs = np.array([(program.setup, program.work) for program in kit.traced[FIRST_MOVE:]]).T
     redraws = costs == 0
     costs, setups = np.where(redraws, setups, costs), np.where(redraws, 0, setups)
-
-    def progress(repeats: Floats) -> Floats:
-        # One move reaches only part of the space, so repeating it brings diminishing returns.
-        return np.asarray(np.minimum(repeats / sweeps, np.sqrt(repeats / sweeps)) @ rates)
-
-    def utility(repeats: Floats) -> Floats:
-        return np.asarray(np.log(_STUCK - np.expm1(-progress(repeats) / 2)) @ importance)
+    fixed, most = kit.traced[WEIGHTS].setup + 100, np.where(redraws, 4, 8 * sweeps) * usable
 
     def cost(repeats: Floats) -> Floats:
-        return np.asarray(repeats @ costs + (repeats > 0) @ setups + kit.traced[WEIGHTS].setup + 100)
+        return np.asarray(repeats @ costs + (repeats > 0) @ setups + fixed)
 
-    repeats = best = np.zeros(len(indices))
-    best_merit, most = -np.inf, np.where(redraws, 6, 8 * sweeps)
-    while (repeats < most).any() and np.log1p(_STUCK) - _ELASTICITY * np.log(cost(repeats)) > best_merit:
-        options = repeats + np.diag(np.maximum(np.ceil(repeats / 2), np.ceil(sweeps / 2)))
-        gains = (utility(options) - utility(repeats)) / (cost(options) - cost(repeats))
-        repeats = options[np.argmax(np.where(repeats < most, gains, -np.inf))]
-        merit = utility(repeats) - _ELASTICITY * np.log(cost(repeats))
-        if merit > best_merit:
-            best, best_merit = repeats, merit
+    repeats = best = np.zeros(len(sweeps))
+    best_merit, utility, spent = -np.inf, np.log(_STUCK), fixed
+    while (repeats < most).any() and np.log1p(_STUCK) - _ELASTICITY * np.log(spent) > best_merit:
+        options = repeats + np.diag(np.maximum(np.ceil(0.7 * repeats), np.ceil(sweeps / 2)))
+        # One move reaches only part of the space, so repeating it brings diminishing returns.
+        progress = np.minimum(options / sweeps, np.sqrt(options / sweeps)) @ rates
+        utilities, prices = np.log(_STUCK - np.expm1(-progress / 2)) @ importance, cost(options)
+        choice = np.argmax(np.where(repeats < most, (utilities - utility) / (prices - spent), -np.inf))
+        repeats, utility, spent = options[choice], utilities[choice], prices[choice]
+        if utility - _ELASTICITY * np.log(spent) > best_merit and utility > np.log(4 * _STUCK):
+            best, best_merit = repeats, utility - _ELASTICITY * np.log(spent)
+    best = best if best.any() else repeats * (rates.max(axis=1) > 0.02)
     # The particles that will matter at greater depth may be too few to show in a sample, and may need
     # other moves. So every move that does anything keeps a share, and so does the best of the walks.
-    worth = rates @ importance
-    walks = np.array([kit.moves[index - FIRST_MOVE].needs == "metric" for index in indices])
-    alive = np.where(walks, worth >= worth[walks].max(initial=0), rates.max(axis=1) > 0.02)
+    worth, walks = rates @ importance, np.array([move.needs == "metric" for move in kit.moves])
+    alive = usable & np.where(walks, np.arange(len(worth)) == np.argmax(worth - 9 * ~walks), rates.max(axis=1) > 0.02)
     share = np.clip(np.floor(_RESERVE * cost(best) / max(alive.sum(), 1) / costs), 1, sweeps)
-    return np.asarray(np.maximum(best, alive * share))
+    return np.asarray(np.maximum(best, (alive if alive.any() else usable) * share))
 
 
-def _schedule(kit: Kit, indices: list[int], repeats: Floats, energy_rates: Floats) -> Plan:
+def _schedule(kit: Kit, repeats: Floats, energy_rates: Floats) -> Floats:
     """Interleave the moves, and weigh each one's energy tally by the fresh samples that it holds."""
-    used = [
-        (index, int(count), rate)
-        for index, count, rate in zip(indices, repeats, energy_rates, strict=True)
-        if count
-    ]
+    used = [(FIRST_MOVE + int(i), int(repeats[i]), energy_rates[i]) for i in np.flatnonzero(repeats)]
     redraws = [count for index, count, _ in used if not kit.traced[index].work]
-    cycles = max([*redraws, min(3, max(count for _, count, _ in used) // 6) if len(used) > 1 else 1, 1])
+    cycles = max([*redraws, min(3, int(repeats.max()) // 8), 1])
     rows = [[WEIGHTS, 1.0, 0.0]]
     for cycle in range(cycles):
         for index, count, rate in used:
@@ -125,5 +157,4 @@ def _schedule(kit: Kit, indices: list[int], repeats: Floats, energy_rates: Float
     if kit.target.integrated:
         plan[:, 2] = plan[:, 0] == WEIGHTS
     plan[:, 2] /= plan[:, 2].sum()
-    description = ", ".join(f"{count} × {kit.moves[index - FIRST_MOVE].name}" for index, count, _ in used)
-    return Plan(plan, float(repeats @ energy_rates), description)
+    return plan

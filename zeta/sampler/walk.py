@@ -10,7 +10,6 @@ from collections.abc import Sequence
 
 from zeta.machine import codes
 from zeta.machine.elementary import COARSE, exp, log, normal
-from zeta.machine.interpreter import FIRST_PARAMETER
 from zeta.machine.tape import Tape, Value
 from zeta.sampler.least_squares import Factors
 from zeta.sampler.metropolis import accept
@@ -72,7 +71,7 @@ def walk(tape: Tape, target: Target) -> None:
 
     def step(x: list[Value]) -> tuple[list[Value], Value]:
         tape.next_row(new_partners=True)
-        own, partner = (tape.read(codes.PARAMETER, FIRST_PARAMETER + i) for i in range(2))
+        own, partner = (tape.read(codes.PARAMETER, codes.FIRST_PARAMETER + i) for i in range(2))
         size, blur, precisions = varied_step(tape), [normal(tape) for _ in everything], []
         for j, a, b in zip(everything, tape.load(everything, 1), tape.load(everything, 2), strict=True):
             borrowed = (region.own_scale(a, j) + region.own_scale(b, j)) * 0.5

@@ -10,7 +10,6 @@ from typing import Self, TypeVar
 import numpy as np
 
 A = TypeVar("A")
-B = TypeVar("B")
 REPLICATES = 8
 
 
@@ -44,8 +43,7 @@ class Workers:
         if self.stop[0] or (self._deadline is not None and time.monotonic() > self._deadline):
             raise OutOfTime
 
-    def map(self, function: Callable[[A], B], items: Sequence[A], *, serial: bool = False) -> list[B]:
-        self.check_time()
-        results = list(map(function, items) if serial or self.jobs == 1 else self._pool.map(function, items))
-        self.check_time()
-        return results
+    def each(self, function: Callable[[A], None], items: Sequence[A]) -> None:
+        # Even one job goes to a thread, which leaves the main one free to take Ctrl-C.
+        for future in [self._pool.submit(function, item) for item in items]:
+            future.result()
