@@ -229,11 +229,18 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
     design = np.concatenate([np.ones((1, len(shape))), corrections]) @ models.whiten[g].T
     influence = np.linalg.solve(design @ design.T + np.diag([0.0, 1, 1]), design)[0] @ models.whiten[g]
     observed = (curve.slopes @ influence).var(ddof=1) / len(curve.slopes)
-    extra = max(observed - influence @ models.noise @ influence, 0) + (influence @ curve.bias) ** 2
+    # Measured biases lie between none and all of that bound, so half is removed and half is allowed for.
+    bias = abs(influence @ curve.bias) / 2
+    extra = max(observed - influence @ models.noise @ influence, 0) + bias**2
     classes = [
         (
             _Class(
-                p.order, p.log_evidence, p.weights, p.means, np.sqrt(1.1 * p.deviations**2 + extra), p.best
+                p.order,
+                p.log_evidence,
+                p.weights,
+                p.means - bias,
+                np.sqrt(1.1 * p.deviations**2 + extra),
+                p.best,
             ),
             weight,
         )

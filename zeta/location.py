@@ -118,6 +118,7 @@ def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.
                 best = well
         except InputError:
             continue  # The inequalities leave no volume around this zero.
+    best.prepared.learn_anchors(best.pilot().descent)
     best.finish()
     return best
 

@@ -20,8 +20,8 @@ SURE_ORDER, SURE_FRACTION = 0.997, 0.99
 # Work is counted in tape instructions, never in seconds, so that a seed fixes the answer.
 BUDGET = 4e11
 _BUDGET_FOR_A_FRACTION = 6e9
-_FEWEST_PARTICLES, _MOST_STATE = 128, 1.5e6
-_PILOT_SPAN, _USUAL_SPAN = 40.0, 110.0
+_FEWEST_PARTICLES, _MOST_STATE = 64, 3e6
+_PILOT_SPAN, _USUAL_SPAN = 60.0, 130.0
 _FEWEST_BINS = 7
 _MOST_ROUNDS = 7
 
@@ -54,7 +54,6 @@ class Measurement:
         self.rounds: list[Round] = []
         self._least_gap = 2 / max(prepared.degree, 2) ** 2 / prepared.denominator
         self._budget = BUDGET * max(1, prepared.target.dimension / 50)
-        self._called = prepared.kit().called is not None
 
     def tolerance(self, slope: float) -> float:
         """Return the half-width that is wanted of λ, given the slope of the target."""
@@ -68,28 +67,24 @@ class Measurement:
     def finish(self) -> Round:
         """Run rounds until one settles the matter, and return the last."""
         last = self.pilot()
-        particles, mixing, span = float(_FEWEST_PARTICLES), 1.0, _USUAL_SPAN * (2 if self._called else 1)
-        while len(self.rounds) < _MOST_ROUNDS and not (last.descent.unbounded and len(self.rounds) > 1):
-            first = len(self.rounds) == 1
-            reach = last.span if last.descent.limit else max(span, last.span)
-            growth = self._growth(last) * (last.span / reach if first else 1)
-            is_stiff = last.fault is not None or self._inefficiency(last) > 2.5
-            more_mixing = 2.0 if is_stiff else 1.4 if first else 1.0
-            cost = last.descent.work * reach / max(last.span, 1) * more_mixing
+        while len(self.rounds) < _MOST_ROUNDS:
+            first, descent = len(self.rounds) == 1, last.descent
             is_settled = not first and self.shortfall(last) is None
+            if (is_settled and self._has_fraction(last)) or (descent.unbounded and not first):
+                break
+            span = last.span if descent.limit else max(last.span, _USUAL_SPAN)
+            growth = self._first_growth(last, span) if first else self._growth(last)
+            mixing = 2.0 if last.fault or self._inefficiency(last) > 4 else 1.5 if first else 1.0
+            cost = descent.work * span / max(last.span, 1) * mixing
             spare = (_BUDGET_FOR_A_FRACTION if is_settled else self._budget) - self._workers.work
             growth = min(
-                max(growth / more_mixing, 1.0),
-                spare / cost,
-                _MOST_STATE / self.prepared.target.dimension / particles / REPLICATES,
+                growth / mixing, spare / cost, _MOST_STATE / descent.kit.target.dimension / descent.particles
             )
-            if not first and (growth * more_mixing < 1.8 or (is_settled and self._has_fraction(last))):
+            if not first and growth * mixing < 1.8:
                 break
-            particles, mixing = particles * max(growth, 1), mixing * more_mixing
-            last = self._begin(int(particles), mixing)
-            self._deepen(last, reach, widen=len(self.rounds) > 2 and not is_settled)
+            last = self._begin(descent.particles / REPLICATES * max(growth, 1), descent.tuner.mixing * mixing)
+            self._deepen(last, span, widen=descent.kit.format is not Format.DOUBLE)
             self._extend(last)
-            span = last.span
         return last
 
     def _extend(self, current: Round) -> None:
@@ -118,8 +113,10 @@ class Measurement:
             if current.span == before:
                 return
 
-    def _begin(self, particles: int, mixing: float) -> Round:
-        points, _ = self.prepared.starter.draw(self._generator, round(particles / LANES) * LANES, self._workers)
+    def _begin(self, particles: float, mixing: float) -> Round:
+        points, _ = self.prepared.starter.draw(
+            self._generator, round(particles / LANES) * LANES, self._workers
+        )
         tuner = Tuner(mixing, self.rounds[-1].descent.tuner.trials if self.rounds else ())
         self.rounds.append(Round(Descent(self.prepared.kit(), points, self._generator, self._workers, tuner)))
         return self.rounds[-1]
@@ -179,11 +176,16 @@ class Measurement:
         """Return the half-width in units of the tolerance."""
         return result.interval.width / 2 / self.prepared.exponent / max(self.tolerance(result.value), 1e-300)
 
-    def _growth(self, last: Round) -> float:
-        if last.fit is None or last.fault:
+    def _first_growth(self, pilot: Round, span: float) -> float:
+        """Predict from the pilot's noise alone how much more effort the tolerance needs at the full span."""
+        if pilot.curve is None or pilot.fit is None or pilot.fault:
             return 4.0
-        wanted = 1.5 * self._excess(last.fit) ** 2
-        return min(max(wanted, 1 if len(self.rounds) == 1 else 4), 8 if len(self.rounds) == 1 else 16)
+        rate = 2 * float(pilot.curve.bias[-6:].mean())
+        wanted = self.tolerance(pilot.fit.value) * self.prepared.exponent / 2.58
+        return min(max(6 * rate / (REPLICATES * span) / wanted**2, 0.7 * rate / wanted), 24)
+
+    def _growth(self, last: Round) -> float:
+        return 4.0 if last.fit is None or last.fault else min(max(1.3 * self._excess(last.fit) ** 2, 3.5), 10)
 
     def _inefficiency(self, last: Round) -> float:
         """Return the slope's variance, relative to that from one independent energy per particle and unit of depth."""

@@ -97,7 +97,9 @@ def volume_curve(
         prepared = prepare(problem, exact=True)
         count = max(round(8 * effort), 2) * LANES
         points, log_masses = prepared.starter.draw(generator, count, workers)
-        depths, log_z, sizes = _sample(prepared, Descent(prepared.kit(), points, generator, workers, Tuner(1.5)), lowest)
+        depths, log_z, sizes = _sample(
+            prepared, Descent(prepared.kit(), points, generator, workers, Tuner(1.5)), lowest
+        )
     region, log_t = prepared.target.region, sizes[:, 1]
     log_masses += np.log(region.high - region.low).sum()
     top = min(float(np.nanmax(log_t)), 1e4) + _SPACING

@@ -214,7 +214,10 @@ def _execute(typing_context: Any, code: Any, target: Any, a: Any, b: Any, c: Any
 
         def pointers(address: Any, piece: int, planes: int) -> list[Any]:
             first = builder.add(address, address.type(8 * piece))
-            return [builder.inttoptr(at, _DOUBLES.as_pointer()) for at in (first, builder.add(first, plane))[:planes]]
+            return [
+                builder.inttoptr(at, _DOUBLES.as_pointer())
+                for at in (first, builder.add(first, plane))[:planes]
+            ]
 
         done = builder.append_basic_block()
         switch = builder.switch(code, done)
@@ -226,7 +229,10 @@ def _execute(typing_context: Any, code: Any, target: Any, a: Any, b: Any, c: Any
                 for piece in range(0, LANES, PIECE):
                     # LLVM drops the loads that an operation does not use.
                     numbers = [
-                        tuple(Vector(builder, builder.load(p, align=8)) for p in pointers(at, piece, arithmetic.planes))
+                        tuple(
+                            Vector(builder, builder.load(p, align=8))
+                            for p in pointers(at, piece, arithmetic.planes)
+                        )
                         for at in operands
                     ]
                     for result, place in zip(apply(*numbers), pointers(target, piece, 2), strict=False):

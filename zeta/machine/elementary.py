@@ -11,7 +11,7 @@ from zeta.machine.tape import Tape, Value
 LOG_2 = Fraction("0.693147180559945309417232121458176568075500134")
 PI = Fraction("3.141592653589793238462643383279502884197169399")
 # Enough for a proposal or an acceptance test, whatever the format.
-COARSE = 1e-9
+COARSE = 1e-7
 
 
 def _exp_term(k: int) -> Fraction:
@@ -74,6 +74,12 @@ def log(x: Value, accuracy: float = 0) -> Value:
     mantissa = x * (-whole).unary(codes.POWER_OF_TWO)
     value = _log_ratio((mantissa - 1) / (mantissa + 1), accuracy) + whole * LOG_2
     return x.where(value, x.sqrt() - 1e12)
+
+
+def rough_log(x: Value) -> Value:
+    """log |x| to within 0.06, from the exponent and a chord through the mantissa."""
+    whole = x.unary(codes.EXPONENT)
+    return (whole + abs(x) * (-whole).unary(codes.POWER_OF_TWO) - 1) * float(LOG_2)
 
 
 def log1p(x: Value) -> Value:

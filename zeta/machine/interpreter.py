@@ -114,14 +114,19 @@ def interpret(
                     further = 1 + int(dice[2] * (others - 1)) if c == 2 else 0
                     shift = PIECE * (1 + (int(dice[1] * others) + further) % others)
                 for plane in range(planes):
-                    register = base + 8 * ((target if operation == codes.LOAD else a) * stride + plane * lanes)
+                    register = base + 8 * (
+                        (target if operation == codes.LOAD else a) * stride + plane * lanes
+                    )
                     cell = outside + 8 * ((plane * state.shape[1] + b) * state.shape[2] + first)
                     place = first % size + shift if c else 0
                     for lane in range(0, lanes, PIECE):
                         if operation == codes.STORE:
                             copy_piece(cell + 8 * lane, register + 8 * lane)
                         else:
-                            copy_piece(register + 8 * lane, cell + 8 * (lane + shift - (size if place >= size else 0)))
+                            copy_piece(
+                                register + 8 * lane,
+                                cell + 8 * (lane + shift - (size if place >= size else 0)),
+                            )
                             place = shift if place + PIECE - shift == size else place + PIECE * (c > 0)
             elif operation <= codes.STEP:
                 if operation == codes.SETTING:

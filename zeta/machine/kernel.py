@@ -85,11 +85,15 @@ def descend(
                 if stop[0]:
                     return
                 index, repeats = int(plan[entry, 0]), int(plan[entry, 1])
-                interpret(programs, index, repeats, particles, (first, first + together), levels[level], scratch)
+                interpret(
+                    programs, index, repeats, particles, (first, first + together), levels[level], scratch
+                )
                 attempts = _adapt(programs, index, particles.steps[first], tallies)
                 for replicate in range(first, first + together):
                     if plan[entry, 2]:
-                        reports[replicate, SLOPE] += plan[entry, 2] * energies[replicate] * together / attempts
+                        reports[replicate, SLOPE] += (
+                            plan[entry, 2] * energies[replicate] * together / attempts
+                        )
                     energies[replicate] = 0.0
                     if entry == 0 and rows:
                         _resample(particles, replicate, rows, programs.format == _WIDE, reports[replicate])

@@ -68,5 +68,3 @@ def allocate(nodes: Integers, operands: Integers, constants: int) -> tuple[NDArr
         line_of[i] = lines
         lines += 1
     return code[:lines], registers
-
-

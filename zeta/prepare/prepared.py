@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from zeta.expression import Expr
 from zeta.machine.codes import Format
+from zeta.sampler.anchors import with_anchors
 from zeta.sampler.descent import Descent
 from zeta.sampler.kit import Kit
 from zeta.sampler.start import Starter
@@ -58,6 +59,13 @@ class Prepared:
         if format not in self._kits:
             self._kits[format] = Kit(self.target, format, self.watched)
         return self._kits[format]
+
+    def learn_anchors(self, descent: Descent) -> None:
+        """Let later runs scale about the places where this one's particles have gathered."""
+        centre = [self.centre.get(name.removeprefix("Re "), Fraction(0)) for name in self.target.region.names]
+        target = with_anchors(self.target, descent.kit.format.decode(descent.planes(512)), centre)
+        if target is not self.target:
+            self.target, self._kits = target, {}
 
     def widen(self, descent: Descent) -> bool:
         """Carry a descent past its limit in a wider number format, if there is one."""

@@ -49,7 +49,9 @@ def level(depth: float, previous: float = 0.0) -> Floats:
 class Descent:
     """`limit` says why the present format can go no deeper."""
 
-    def __init__(self, kit: Kit, points: Floats, generator: np.random.Generator, workers: Workers, tuner: Tuner) -> None:
+    def __init__(
+        self, kit: Kit, points: Floats, generator: np.random.Generator, workers: Workers, tuner: Tuner
+    ) -> None:
         self.kit, self.tuner, self._workers, self._generator = kit, tuner, workers, generator
         self.replicates = kit.particles(kit.format.encode(points), generator, REPLICATES)
         self.bins: list[Bin] = []
@@ -95,7 +97,9 @@ class Descent:
     def _run(self, depths: Floats, watch: Watcher | None) -> Floats:
         """Take every replicate through the given depths, and return their reports."""
         kit, steps = self.kit, self.replicates.steps
-        plan, steps[:], work = self.tuner.plan(kit, self.sample(), level(self.depth), self.depth - self.top, self._allowed, self.work)
+        plan, steps[:], work = self.tuner.plan(
+            kit, self.sample(), level(self.depth), self.depth - self.top, self._allowed, self.work
+        )
         levels = np.array([level(*pair) for pair in zip(depths, [self._previous, *depths[:-1]], strict=True)])
         reports = kit.run(self.replicates, levels, plan, self._workers)
         work += kit.work(plan) * len(levels) * self.particles

@@ -40,30 +40,29 @@ class Move:
     needs: str = "joint"
 
 
+def _distinct(directions: Sequence[Sequence[int]], mask: Floats) -> Floats:
+    """Return the directions, cut down to the free coordinates, that differ and are no single coordinate."""
+    rows = (np.reshape(directions, (-1, len(mask))) * mask).astype(int)
+    rows = rows[np.count_nonzero(rows, axis=1) > 1]
+    leading = np.take_along_axis(rows, (rows != 0).argmax(axis=1)[:, None], axis=1)
+    return np.unique(rows // (np.gcd.reduce(rows, axis=1)[:, None] * np.sign(leading)), axis=0).astype(float)
+
+
 def _dilations(target: Target, free: Sequence[int]) -> dict[str, Dilation]:
-    region, mask = target.region, np.isin(np.arange(target.dimension), free)
-    axes = np.eye(target.dimension)
-    ends = [
-        (j, end)
-        for j in free
-        for end in (region.low[j], region.high[j])
-        if end and j not in region.gaussian and region.low[j] != -region.high[j]
-    ]
-    weights = axes[[*free, *(j for j, _ in ends)]]
-    found = {
-        "coordinates": Dilation(
-            weights, weights * np.array([0.0] * len(free) + [end for _, end in ends])[:, None]
-        )
+    region, axes = target.region, np.eye(target.dimension)
+    mask, anchored = axes[list(free)].sum(axis=0), [j for j in free if len(region.anchors(j)) > 1]
+    kinds = {
+        "coordinates": (axes[[j for j in free if j not in anchored]], axes[anchored]),
+        "weights": (
+            _distinct([(1,) * len(mask), *target.directions], mask),
+            _distinct(target.anchored_directions, mask),
+        ),
     }
-    directions = np.array([np.ones(target.dimension), *target.directions]) * mask
-    directions = directions[np.count_nonzero(directions, axis=1) > 1].astype(int)
-    if len(directions):
-        leading = np.take_along_axis(directions, (directions != 0).argmax(axis=1)[:, None], axis=1)
-        directions = np.unique(
-            directions // (np.gcd.reduce(directions, axis=1)[:, None] * np.sign(leading)), axis=0
-        )
-        found["weights"] = Dilation(directions.astype(float), np.zeros(directions.shape))
-    return found
+    return {
+        name: Dilation(region, np.concatenate(rows), np.repeat([0.0, 1.0], [len(part) for part in rows]))
+        for name, rows in kinds.items()
+        if sum(map(len, rows))
+    }
 
 
 def _metropolis_moves(target: Target, block: tuple[int, ...], label: str) -> list[Move]:
@@ -81,13 +80,19 @@ def _metropolis_moves(target: Target, block: tuple[int, ...], label: str) -> lis
         Move(name + label, writer(dilation), dilation.parameters, highest_step=9.0, needs=needs)
         for name, dilation in (_dilations(target, free) if free else {}).items()
     ]
-    if len(free) > 1 and (not block or needs == "marginal"):
+    if free and (not block or needs == "marginal"):
         first = -0.5 * math.log(len(free))
         moves += [
             Move(
                 "difference" + label, writer(Difference(free)), first_step=first, acceptance=0.25, needs=needs
             ),
-            Move("ratio" + label, writer(Ratio(free)), first_step=first, acceptance=0.25, needs=needs),
+            Move(
+                "ratio" + label,
+                writer(Ratio(target.region, free)),
+                first_step=first,
+                acceptance=0.25,
+                needs=needs,
+            ),
         ]
     return moves
 
@@ -101,7 +106,13 @@ def moves_for(target: Target) -> list[Move]:
         )
         if index < 3:
             moves += _metropolis_moves(target, block, f" with block {index}")
-    if 0 < target.residuals.count * target.dimension**2 <= _LARGEST_WALK:
+    # With one coordinate left outside the integrated block, there is no thin set to follow.
+    is_open = (
+        target.integrated
+        and target.dimension - len(target.integrated) < 2
+        and not target.region.found_anchors
+    )
+    if 0 < target.residuals.count * target.dimension**2 <= _LARGEST_WALK and not is_open:
         write = partial(walk, target=target)
         moves += [
             Move(f"walk, {name} steps", write, np.array([rule]), -1.0, 1.0, needs="metric")
@@ -189,7 +200,9 @@ class Kit:
         streams = generator.integers(0, 2**64, (replicates, 4 * LANES), np.uint64)
         return Particles(state, np.tile(self.first_steps, (replicates, 1)), streams)
 
-    def run(self, particles: Particles, levels: Floats, plan: Floats, workers: Workers | None = None) -> Floats:
+    def run(
+        self, particles: Particles, levels: Floats, plan: Floats, workers: Workers | None = None
+    ) -> Floats:
         """Run a plan at each level, resampling if it starts with the weights. Return each replicate's report."""
         resampled = self.target.dimension if plan[0, 0] == WEIGHTS else 0
         count, reports = len(particles.steps), np.zeros((len(particles.steps), 3))
@@ -200,7 +213,11 @@ class Kit:
 
         if self.called:
             self.called.begin(particles.state, stop)
-        if workers and not self.called and self.work(plan) * len(levels) * particles.state.shape[2] > _WORTH_THREADS:
+        if (
+            workers
+            and not self.called
+            and self.work(plan) * len(levels) * particles.state.shape[2] > _WORTH_THREADS
+        ):
             workers.each(run_range, [(replicate, replicate + 1) for replicate in range(count)])
         else:
             run_range((0, count))

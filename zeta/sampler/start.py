@@ -37,7 +37,9 @@ class Starter:
     def _kit(self) -> Kit:
         return Kit(Target(FormulaResiduals((), self.region.names), self.region), Format.DOUBLE)
 
-    def draw(self, generator: np.random.Generator, count: int, workers: Workers | None = None) -> tuple[Floats, Floats]:
+    def draw(
+        self, generator: np.random.Generator, count: int, workers: Workers | None = None
+    ) -> tuple[Floats, Floats]:
         """Return `count` points for each replicate, and its estimate of log E[ψ on the region] under the base measure."""
         region, log_masses = self.region, np.zeros(REPLICATES)
         points = region.draw(generator, count * REPLICATES)
@@ -57,7 +59,9 @@ class Starter:
         hardness = -1.0
         while inside(region, points).reshape(REPLICATES, -1).mean(axis=1).min() < 0.2:
             if hardness > _HARDEST:
-                raise InputError("where: the region is empty, or has no volume: no point satisfies all the inequalities")
+                raise InputError(
+                    "where: the region is empty, or has no volume: no point satisfies all the inequalities"
+                )
             advance(0.0, hardness)
             hardness += 0.7
         for power in (0.0, *(_PRIOR_POWERS if region.prior else ())):

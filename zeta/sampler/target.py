@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,6 +30,7 @@ class Region:
     gaussian: frozenset[int] = frozenset()
     prior: Expr | None = None
     where: tuple[Expr, ...] = ()
+    found_anchors: tuple[tuple[Fraction, ...], ...] = ()
 
     @property
     def middle(self) -> Floats:
@@ -67,24 +70,37 @@ class Region:
                 total = inside.where(total, IMPOSSIBLE)
         return total
 
+    def anchors(self, j: int) -> list[Fraction]:
+        """Return the values at which a coordinate might concentrate, in order."""
+        low, high = Fraction(self.low[j]), Fraction(self.high[j])
+        found = self.found_anchors[j] if self.found_anchors else ()
+        ends = [end for end in (low, high) if all(abs(end - other) > 1e-12 for other in found)]
+        return sorted({Fraction(0), *found, *(() if j in self.gaussian or low == -high else ends)})
+
+    def nearest_anchor(self, x: Value, j: int) -> Value:
+        anchors = self.anchors(j)
+        nearest = x.tape.constant(anchors[0])
+        for below, above in pairwise(anchors):
+            nearest = (x - (below + above) / 2).where(above, nearest)
+        return nearest
+
     def own_scale(self, x: Value, j: int) -> Value:
-        """Return a coordinate's distance from the nearest place where it might concentrate."""
-        if j in self.gaussian or self.low[j] == -self.high[j]:
-            return abs(x)
-        return abs(x).smaller(abs(x - self.low[j])).smaller(abs(x - self.high[j]))
+        return abs(x - self.nearest_anchor(x, j))
 
 
 @dataclass(frozen=True)
 class Target:
     """`blocks` are sets of coordinates in which r is jointly linear. If `integrated` is not empty, it is
     one of them, with a Gaussian prior, that is integrated out of the weights and of the slope.
-    `directions` are whole-number weights along which scaling is likely to be accepted."""
+    `directions` are whole-number weights along which scaling is likely to be accepted, about the origin;
+    `anchored_directions` are the same about each coordinate's nearest anchor."""
 
     residuals: Residuals
     region: Region
     blocks: tuple[tuple[int, ...], ...] = ()
     integrated: tuple[int, ...] = ()
     directions: tuple[tuple[int, ...], ...] = ()
+    anchored_directions: tuple[tuple[int, ...], ...] = ()
 
     @property
     def dimension(self) -> int:

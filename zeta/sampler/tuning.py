@@ -42,11 +42,21 @@ class Tuner:
         self._work_at_trial = 0.0
 
     def plan(
-        self, kit: Kit, sample: Particles, level: Floats, span: float, allowed: frozenset[str], work_done: float
+        self,
+        kit: Kit,
+        sample: Particles,
+        level: Floats,
+        span: float,
+        allowed: frozenset[str],
+        work_done: float,
     ) -> tuple[Floats, Floats, float]:
         """Return the kernel's plan, the steps to take, and the work that choosing them took."""
         steps, work = sample.steps[0], 0.0
-        known = [t for t in (*self._earlier, *self.trials[-1:]) if (t.kit, t.allowed) == (kit, allowed) and t.span < span + 1]
+        known = [
+            t
+            for t in (*self._earlier, *self.trials[-1:])
+            if (t.kit, t.allowed) == (kit, allowed) and t.span < span + 1
+        ]
         best = max(known, key=lambda trial: trial.span, default=None)
         if self.trials and self.trials[-1].kit.target is kit.target:
             # The steps of moves that were left out must catch up with the shrinking scales.
@@ -55,7 +65,11 @@ class Tuner:
             caught_up = np.where(idle, (steps + 2) * (span + 2) / (last.span + 2) - 2, steps)
         else:
             caught_up = steps
-        if best is None or span > 1.6 * best.span + 3 or work_done - self._work_at_trial > 12 * (best.work + _OVERHEAD):
+        if (
+            best is None
+            or span > 1.6 * best.span + 3
+            or work_done - self._work_at_trial > 12 * (best.work + _OVERHEAD)
+        ):
             steps[:] = caught_up
             best, self._work_at_trial = _try_moves(kit, sample, level, span, allowed), work_done
             work = best.work + _OVERHEAD
@@ -66,7 +80,11 @@ class Tuner:
         return _schedule(kit, np.ceil(best.repeats * self.mixing - 0.5), best.energy_rates), steps, work
 
     def description(self) -> str:
-        moves = zip(self.trials[-1].kit.moves, np.ceil(self.trials[-1].repeats * self.mixing - 0.5), strict=True) if self.trials else ()
+        moves = (
+            zip(self.trials[-1].kit.moves, np.ceil(self.trials[-1].repeats * self.mixing - 0.5), strict=True)
+            if self.trials
+            else ()
+        )
         return ", ".join(f"{count:.0f} × {move.name}" for move, count in moves if count)
 
 
@@ -77,7 +95,9 @@ def _importance(kit: Kit, allowed: frozenset[str], rates: Floats) -> Floats:
     movable[2:][list(target.integrated)] = False
     movable[2 + size :] &= "metric" in allowed
     groups = np.split(movable.astype(float), [1, 2, 2 + size])
-    weights = np.concatenate([weight * group / max(group.sum(), 1) for weight, group in zip((1.5, 1, 1.5, 2), groups, strict=True)])
+    weights = np.concatenate(
+        [weight * group / max(group.sum(), 1) for weight, group in zip((1.5, 1, 1.5, 2), groups, strict=True)]
+    )
     weights[0] = 1.5
     return np.asarray(np.tile(weights, 2) / (2 * weights.sum()))
 
@@ -88,7 +108,9 @@ def _rates(before: Floats, after: Floats) -> Floats:
         spread = np.maximum(np.nan_to_num(before.std(axis=1, keepdims=True)), 0.3)
         unit = np.ones_like(spread)
         unit[0] = spread[0]
-        jumps = np.nan_to_num(np.concatenate([(after - before) / unit, (after - before) / spread], axis=1) ** 2)
+        jumps = np.nan_to_num(
+            np.concatenate([(after - before) / unit, (after - before) / spread], axis=1) ** 2
+        )
     # Independent draws of unit spread give a mean of about 0.55.
     return np.asarray(-np.log1p(-np.minimum(-np.expm1(-jumps).mean(axis=2) / 0.55, 0.9)))
 
@@ -134,11 +156,13 @@ def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance:
         repeats, utility, spent = options[choice], utilities[choice], prices[choice]
         if utility - _ELASTICITY * np.log(spent) > best_merit and utility > np.log(4 * _STUCK):
             best, best_merit = repeats, utility - _ELASTICITY * np.log(spent)
-    best = best if best.any() else repeats * (rates.max(axis=1) > 0.02)
+    best = best if best.any() else sweeps * (rates.max(axis=1) > 0.02) * (costs < 20 * costs.min())
     # The particles that will matter at greater depth may be too few to show in a sample, and may need
     # other moves. So every move that does anything keeps a share, and so does the best of the walks.
     worth, walks = rates @ importance, np.array([move.needs == "metric" for move in kit.moves])
-    alive = usable & np.where(walks, np.arange(len(worth)) == np.argmax(worth - 9 * ~walks), rates.max(axis=1) > 0.02)
+    alive = usable & np.where(
+        walks, np.arange(len(worth)) == np.argmax(worth - 9 * ~walks), rates.max(axis=1) > 0.02
+    )
     share = np.clip(np.floor(_RESERVE * cost(best) / max(alive.sum(), 1) / costs), 1, sweeps)
     return np.asarray(np.maximum(best, (alive if alive.any() else usable) * share))
 
