@@ -136,7 +136,7 @@ def _typeset(problem: Mapping[str, Any], room: int) -> str:
 
     from zeta.symbolic import to_sympy
 
-    formulas, shown, length = problem.get("ideal") or [problem["f"]], [], 0
+    formulas, shown, length = problem.get("ideal") or [problem["f"]], list[str](), 0
     for text in formulas[:8]:
         if (length := length + len(text)) > (room if shown else MAX_TYPESET):
             break

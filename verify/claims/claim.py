@@ -154,6 +154,10 @@ def _sort_keys(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]
     if len(record) < len(filled):
         names = [key for key, _ in filled]
         raise InputError(f"{max(names, key=names.count)} is given twice")
+    for key in list(record):  # pandas and R flatten a table to columns such as box.x.
+        outer, _, inner = key.partition(".")
+        if inner and outer in ("params", "at", "box"):
+            record[outer] = pairs(record.get(outer, {})) | {inner: record.pop(key)}
     params = read_params(record)
     if "family" in record:
         parameters = find_family(record["family"]).parameters

@@ -36,6 +36,10 @@ class Value:
         """Read 2/3, 0.667, 0,667, 1 1/2, ⅔, or a formula in the names of `scope`."""
         text = re.sub(r"[¼-¾⅐-⅞]", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), str(given))
         text = " ".join(text.replace("⁄", "/").replace("−", "-").split())
+        if (bare := text.strip("$≈~ ").replace("{,}", ",")) and not bare.strip("0123456789.,-"):
+            text = bare
+        if re.fullmatch(r"[0-9]*[.,][0-9]* ?\([0-9.]+\)", text):
+            raise InputError(f"{text} is ambiguous: give a fraction, or only the digits that are claimed")
         if _DATE.fullmatch(text):
             raise InputError(
                 f"{text!r} is a date; a spreadsheet makes one of a fraction unless the cell is text"

@@ -23,6 +23,7 @@ COMMANDS = {
     "selftest": "test the installed engine against the laws",
 }
 BAD_INPUT = 2
+INTERNAL_ERROR = 70
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
@@ -95,5 +96,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         message, code = str(error), BAD_INPUT
     except OSError as error:
         message, code = f"{error.filename}: {error.strerror}" if error.filename else str(error), BAD_INPUT
+    except Exception as error:  # Left to Python, it would exit 1, which a script reads as "refuted".
+        if sys.flags.dev_mode:
+            raise
+        message, code = f"internal error, {error!r}; PYTHONDEVMODE=1 shows where", INTERNAL_ERROR
     print(f"rlct: {message}", file=sys.stderr)
     return code

@@ -1,6 +1,8 @@
 """`rlct audit`: judge files of claims."""
 
 import argparse
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--cache", type=Path, metavar="DIR", help=f"saved evidence (default: {CACHE}, in the report's folder)"
     )
     add("--no-cache", action="store_true", help="neither read nor save evidence")
+    add("--title", metavar="TEXT", help="the report's title")
     add("--all", action="store_true", help="list every claim, however many there are")
     options.add_audit(parser)
     options.add_evidence(parser)
@@ -35,6 +38,8 @@ def run(args: argparse.Namespace) -> int:
 
     settings = Settings(**options.evidence(args), describe=bool(args.report), diagnose=bool(args.report))
     cache = None if args.no_cache else args.cache or (args.report or Path()) / CACHE
+    if cache == Path(CACHE) and not os.access(".", os.W_OK):
+        cache = None  # A read-only folder is no reason to refuse an audit that was asked to write nothing.
     if args.report:
         args.report.mkdir(parents=True, exist_ok=True)  # Better to fail now than after the work.
     with output.engine_progress() as progress:
@@ -46,6 +51,7 @@ def run(args: argparse.Namespace) -> int:
             scheduler=args.scheduler,
             progress=progress,
         )
+    audit = replace(audit, title=args.title or audit.title)
     # A mistyped file name should not replace a good report by an empty one.
     page = audit.write_report(args.report) if args.report and audit.claims else None
     if args.json:

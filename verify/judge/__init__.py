@@ -1,7 +1,7 @@
 """Judge one claim, from the cheapest sound evidence first."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import zeta
 from verify.claims.claim import claim_about, read_claim
@@ -9,6 +9,9 @@ from verify.claims.subject import Subject
 from verify.judge.dossier import Dossier, Settings
 from verify.judge.judgement import Judgement
 from verify.judge.verdict import judge
+
+if TYPE_CHECKING:
+    import numpy as np
 
 __all__ = ["Judgement", "Settings", "check"]
 
@@ -19,7 +22,7 @@ def check(
     *,
     theta: int | None = None,
     relation: str | None = None,
-    rng: int = 0,
+    rng: "int | np.random.Generator | None" = 0,
     progress: Callable[[zeta.Progress], None] | None = None,
     **settings: Any,
 ) -> Judgement:
@@ -33,7 +36,7 @@ def check(
     value
         A fraction, a formula in the family's parameters, or a decimal, which claims only its digits.
     rng
-        The seed.
+        A seed, or a generator from which to draw one.
     settings
         Any other field of `Settings`, such as `numeric=True`, `tolerance` or `timeout`.
 
@@ -51,4 +54,8 @@ def check(
     else:
         built = problem if isinstance(problem, zeta.Problem) else zeta.Problem(problem)
         claim = claim_about(Subject.of(built), keys)
+    if not isinstance(rng, int):
+        import numpy as np
+
+        rng = int(rng if isinstance(rng, np.integer) else np.random.default_rng(rng).integers(2**53))
     return judge(claim, Dossier(claim.subject, Settings(seed=rng, **settings), progress=progress))

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 from typing import Any, TypeAlias
 
 import zeta
@@ -58,9 +57,8 @@ class Settings:
     diagnose: bool = False
 
     def __post_init__(self) -> None:
-        if not isinstance(self.seed, Integral) or self.seed < 0:
+        if not isinstance(self.seed, int) or self.seed < 0:
             raise zeta.InputError(f"the seed must be a whole number, 0 or more, not {self.seed!r}")
-        object.__setattr__(self, "seed", int(self.seed))
         if not 1e-15 <= self.risk <= 0.01:
             raise zeta.InputError(f"the risk must be from 1e-15 to 0.01 for each claim, not {self.risk:g}")
         if self.prove and self.numeric_only:

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from itertools import combinations
 
 from verify.claims.claim import Claim
@@ -139,7 +140,7 @@ def judge(claim: Claim, dossier: Dossier) -> Judgement:
     return replace(
         result,
         hints=tuple(hints(claim, findings, dossier, statement)) if result.verdict == "refuted" else (),
-        notes=tuple(notes),
+        notes=(*result.notes, *notes),
         problem=statement,
         closed_form=closed_form,
         proof=proof,
@@ -184,11 +185,18 @@ def _weigh(hearing: _Hearing, findings: list[Finding]) -> Judgement:
     relied_on = [for_value] if claim.theta is None else [for_value, for_order]
     basis = max((finding.basis for finding in relied_on), key=BASES.index)
     reason = ", and ".join(map(_says, dict.fromkeys([*relied_on, for_tightness])))
-    if claim.value.margin and claim.relation == "=":
-        reason += f", which agrees with {claim.value.text} to its last digit"
+    value, notes = claim.value, []
+    literal = replace(claim, value=replace(value, margin=Fraction(0)))
+    rounded = value.margin > 0 and not opinion(literal, for_value).value
+    if rounded:
+        reason += f", which agrees with {value.text} to its last digit"
+    if rounded and value.margin > value.number / 200:
+        notes.append(f"{value.text} is read as a rounded value; to claim it exactly, write {value.number}")
     nearby = []
     if for_value.basis == NUMERIC and for_value.meets(claim.value.low, claim.value.high):
         nearby = simple_fractions(for_value.low - for_value.guard, for_value.high + for_value.guard, 5)
     not_excluded = tuple(str(fraction) for fraction in nearby if fraction != claim.value.number)[:4]
-    verdict = "proved" if basis == PROOF else "consistent"
-    return Judgement(claim, verdict, basis, reason, views[for_tightness].tightness, not_excluded=not_excluded)
+    verdict = "proved" if basis == PROOF and not rounded else "consistent"
+    return Judgement(
+        claim, verdict, basis, reason, views[for_tightness].tightness, not_excluded, notes=tuple(notes)
+    )

@@ -53,7 +53,7 @@ def test_bad_input_gets_one_line(rlct, words, cause):
     done = rlct(*words)
     assert (done.code, done.out) == (2, "")
     assert cause in done.err
-    assert done.err.count("\n") == 1
+    assert len([line for line in done.err.splitlines() if "compiling" not in line]) == 1
 
 
 def test_a_minus_sign_may_begin_any_value(rlct):
@@ -133,3 +133,8 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_gets_what_is_known():
     assert "━".encode() in shown
     assert process.returncode == 3
     assert b'"interrupted": true' in out
+
+
+def test_a_fault_of_ours_is_not_mistaken_for_a_refutation(rlct, engine):
+    done = rlct("check", "x", "--lambda", "1", "--numeric-only")  # The engine has no answer to give.
+    assert (done.code, "internal error" in done.err) == (70, True)

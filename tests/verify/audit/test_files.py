@@ -54,6 +54,7 @@ def summary(path):
         ("upper.csv", CSV.replace(HEADER, HEADER.upper())),
         ("lower.csv", CSV.replace(HEADER, HEADER.lower().replace("lambda", "λ"))),
         ("r.csv", f'"",{HEADER}\n"1",{ROWS[0]}\n"2",{ROWS[1].replace("2,2,2", "2e+00,2,2")}NA\n'),
+        ("flat.csv", CSV.replace("M,N,H,r", "params.M,params.N,params.H,params.r")),
         ("joined.csv", "\n".join([HEADER, ROWS[0].replace("7/2", "'7/2"), HEADER, ROWS[1]])),
         ("lines.jsonl", f"{json.dumps(ONE)}\n\n{TWO}"),
         ("list.json", f"[{json.dumps(ONE, indent=1)},\n{TWO}]"),

@@ -216,3 +216,11 @@ def test_known_mistakes_are_named(problem, value, theta, words):
 
 def test_a_value_that_fits_no_mistake_gets_no_hint():
     assert verify.check("(x^2 - y^3)^2", "2/7").hints == ()
+
+
+def test_a_decimal_that_holds_only_as_a_rounding_is_not_called_proved():
+    exact, close, coarse = (
+        verify.check(*claim) for claim in (("x^2", "0.5"), ("x^3", "0.333"), ("x^3", "0.3"))
+    )
+    assert [result.verdict for result in (exact, close, coarse)] == ["proved", "consistent", "consistent"]
+    assert (close.notes, "write 3/10" in coarse.notes[0]) == ((), True)
