@@ -94,6 +94,11 @@ def _overview(audit: Audit) -> list[Block]:
 
 def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Block]:
     claim = result.claim
+    if any(run.slopes.depth for run in result.estimates):
+        from verify.report.plot import slope_plot
+
+        alt = f"The local slope of the volume curve against depth, with the claim {claim} drawn in"
+        yield Figure.of(slope_plot(result.estimates, claim), alt)
     if latex := result.problem and _typeset(result.problem, 700 if lavish else 250):
         yield Math(latex)
     statement = [
@@ -106,11 +111,6 @@ def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Bl
         ("from", claim.place),
     ]
     yield Facts([*result.remarks(), ("basis", basis or ""), *statement, *origin, *result.witnesses()])
-    if any(run.slopes.depth for run in result.estimates):
-        from verify.report.plot import slope_plot
-
-        alt = f"The local slope of the volume curve against depth, with the claim {claim} drawn in"
-        yield Figure.of(slope_plot(result.estimates, claim), alt)
     diagnosis = result.diagnosis or {"summary": "", "facts": []}
     details = [
         ("diagnostics", "\n".join(filter(None, map(diagnostics_text, result.estimates)))),

@@ -17,8 +17,8 @@ _RUN_COLOURS = ("#0b57a4", "#4d9a9a", "#8a7cc0")
 
 
 def slope_plot(runs: Sequence[Estimate], claim: Claim | None = None) -> Figure:
-    figure = Figure(figsize=(6.4, 3.1))
-    axes = figure.add_axes((0.115, 0.15, 0.87, 0.72))
+    figure = Figure(figsize=(5.0, 2.6))
+    axes = figure.add_axes((0.15, 0.18, 0.82, 0.68))
     shown: list[float] = []
     for index, run in enumerate(run for run in runs if run.slopes.depth):
         columns = run.slopes.depth, run.slopes.slope, run.slopes.error, run.slopes.fitted
@@ -33,19 +33,21 @@ def slope_plot(runs: Sequence[Estimate], claim: Claim | None = None) -> Figure:
         if index == 0 and np.isfinite(fitted).any():
             axes.plot(depth, fitted, color="black", lw=1.2, label="fit")
         if index == 0 and run.interval:
-            label = "λ (99%)" if run.resolved else "λ (unresolved)"
+            label = "λ (99%)" if run.resolved else "λ (unsure)"
             axes.axhspan(run.interval.low, run.interval.high, color="#2e8b57", alpha=0.25, lw=0, label=label)
             shown += [run.interval.low - run.interval.width, run.interval.high + run.interval.width]
     if not shown:
         axes.text(0.5, 0.7, "no slope was measured", ha="center", transform=axes.transAxes)
     if claim:
         value = float(claim.value.number)
-        axes.axhline(value, color="#b3261e", ls="--", lw=1.4, label=f"claim: {str(claim)[:30]}")
+        axes.axhline(value, color="#b3261e", ls="--", lw=1.4, label=f"claim {claim.value.text[:10]}")
         shown.append(value)
     if shown:
         margin = 0.12 * (max(shown) - min(shown)) or 0.1
         axes.set_ylim(min(shown) - margin, max(shown) + margin)
-        figure.legend(loc="upper center", ncols=4, frameon=False, fontsize=9, columnspacing=1.2)
+        figure.legend(
+            loc="upper center", ncols=4, frameon=False, fontsize=9, columnspacing=1, handlelength=1.4
+        )
     axes.set(xlabel="depth (decades of t)", ylabel="d log V / d log t")
     axes.yaxis.set_major_locator(MaxNLocator(5))
     axes.xaxis.set_major_locator(MaxNLocator(6))
@@ -63,5 +65,5 @@ def plot_format(path: Path) -> str:
 
 def save_plot(figure: Figure, path: Path) -> None:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=plot_format(path), dpi=160)
+    figure.savefig(buffer, format=plot_format(path), dpi=200)
     write_atomically(path, buffer.getvalue())

@@ -141,7 +141,7 @@ def test_the_papers_claims_file_types_its_formulas_as_printed():
         claim for record in tomllib.loads(path.read_text("utf-8"))["claims"] for claim in read_claims(record)
     ]
     sixth = [claim for claim in claims if claim.name.startswith("Theorem 6")]
-    single = [claim for claim in claims if claim.name.startswith("The formula for N = 1")]
+    single = [claim for claim in claims if claim.name.startswith("One input")]
     assert (len(sixth), len(single)) == (108, 36)
     for claim in sixth:
         assert claim.value.number == theorem_6(**claim.subject.params, as_printed=True)
