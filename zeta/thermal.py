@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from dataclasses import dataclass
 from fractions import Fraction
@@ -139,10 +138,11 @@ def _quadrature(
 
 def _localised(problem: Problem, box: list[tuple[Fraction, Fraction]], localization: float) -> Problem:
     """Return the problem on its box, with the Gaussian as part of its prior."""
-    localised = copy.copy(problem)
-    localised.at, localised.box = None, dict(zip(problem.variables, box, strict=True))
+    localised = problem.on(box)
     if localization:
-        squares = add(*((symbol(name) - (a + b) / 2) ** 2 for name, (a, b) in localised.box.items()))
+        squares = add(
+            *((symbol(name) - (a + b) / 2) ** 2 for name, (a, b) in zip(problem.variables, box, strict=True))
+        )
         localised.prior = (problem.prior or ONE) * call("exp", -parse_number(localization / 2) * squares)
     return localised
 
@@ -157,9 +157,12 @@ def _from_volumes(
     effort = 1.0
     while True:
         curve = volume_curve(problem, decades=decades, effort=effort, rng=generator)
+        if curve.log_t[-1] + math.log(n_beta) > math.log(1e-4):
+            raise InputError(
+                f"|f| could be followed only down to {math.exp(curve.log_t[-1]):.2g}, which is not far below "
+                "1/nβ: subtract its minimum if that is not 0, or else lower n_beta"
+            )
         value, error = _ratio(*_laplace_sums(curve.log_t, curve.log_volumes, n_beta))
-        if not math.isfinite(value):
-            raise InputError("f stays far above 1/nβ on the whole region: subtract its minimum")
         if error <= tolerance * value or effort >= MAX_EFFORT:
             coarse, _ = _ratio(*_laplace_sums(curve.log_t[::2], curve.log_volumes[:, ::2], n_beta))
             return ThermalEnergy(value, math.hypot(error, value - coarse), "volume curve")

@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verify.conformance.adapters.nested import DEEPEST, TINY, bounds, fit_volumes
+from verify.conformance.adapters.nested import TINY, bounds, fit_volumes
 from verify.conformance.forms import as_form
 
 RADIUS = 1.0
+# A unit cube in float64 cannot place a coordinate closer to the middle than 1e-16.
+DEEPEST = math.log(1e-28)
 
 
 class PeerResult(NamedTuple):
@@ -28,7 +30,7 @@ class PeerResult(NamedTuple):
 
 def _result(log_t, log_volume, start):
     value, theta = fit_volumes(log_t, log_volume) or (None, None)
-    return PeerResult(value, theta, time.process_time() - start, -log_t[-1] / math.log(10))
+    return PeerResult(value, theta, time.process_time() - start, -float(log_t[-1]) / math.log(10))
 
 
 def run_dynesty(problem, *, live_points=500, cap=60.0, seed=0):

@@ -14,6 +14,7 @@ from zeta.problem import check_keys
 from zeta.result import CONFIDENCE
 
 MAX_SHOWN = 2000
+LARGEST = 1e100
 STATUSES = ("resolved", "unresolved", "unsupported", "error")
 
 
@@ -65,8 +66,8 @@ def _number(value: Any) -> float:
     if isinstance(value, bool):
         raise TypeError(f"{value} is not a number")
     number = float(parse_number(value) if isinstance(value, str) else value)
-    if not math.isfinite(number):
-        raise ValueError(f"{number} is not a finite number")
+    if not abs(number) < LARGEST:
+        raise ValueError(f"{number} is not a finite number under {LARGEST}")
     return number
 
 

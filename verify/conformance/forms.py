@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from zeta import Expr, InputError, Problem
 from zeta.expression import FUNCTIONS, call, fold
 
 FORMS = ("problem", "numpy", "sympy", "torch", "jax", "text", "record")
 
+_LIBRARIES = {
+    "numpy": ("numpy", "scipy.special"),
+    "torch": ("torch", "torch.special"),
+    "jax": ("jax.numpy", "jax.scipy.special"),
+}
 _FLOAT_FUNCTIONS: dict[str, Any] = {
     name: getattr(math, name) for name in FUNCTIONS if hasattr(math, name)
 } | {
@@ -108,20 +116,10 @@ def on_floats(problem: Problem) -> Callable[[Sequence[float]], float]:
 
 
 def _on_arrays(formula: Expr, variables: Sequence[str], form: str) -> Callable[[Any], Any]:
-    xp: Any
-    special: Any
-    if form == "torch":
-        import torch as xp
-        from torch import special
-    elif form == "jax":
-        import jax
-        import jax.numpy as xp
-        from jax.scipy import special
-
-        jax.config.update("jax_enable_x64", True)  # float32 ends near t = 1e-7 wherever terms cancel.
-    else:
-        import numpy as xp
-        from scipy import special
+    xp, special = map(import_module, _LIBRARIES[form])
+    if form == "jax":
+        # float32 ends near t = 1e-7 wherever terms cancel.
+        import_module("jax").config.update("jax_enable_x64", True)
     function = _compile(formula, variables, _array_functions(xp, special.erf))
     if form == "torch":
         return lambda w: function(w.unbind(-1))
@@ -147,7 +145,7 @@ def _converter(problem: Problem, form: str) -> Callable[[Expr], Any]:
         from zeta.symbolic import to_sympy
 
         return to_sympy
-    if form in ("numpy", "torch", "jax"):
+    if form in _LIBRARIES:
         return lambda formula: _on_arrays(formula, problem.variables, form)
     return (lambda formula: formula) if form == "problem" else str
 
@@ -172,10 +170,8 @@ def as_form(problem: Problem, form: str) -> Any:
 
 def details(problem: Problem, form: str) -> dict[str, Any]:
     """Return what a subject may ask for by naming a parameter, in terms that suit its form."""
-    import numpy as np
-
     convert = _converter(problem, form)
-    numeric = form in ("numpy", "torch", "jax")
+    numeric = form in _LIBRARIES
     number: Callable[[Any], Any] = float if numeric else lambda value: convert(Expr("number", value=value))
     collect: Callable[[Any], Any] = np.array if numeric else list
     return {

@@ -147,8 +147,13 @@ class Channel:
             from verify.conformance.worker import answer
 
             return read_reply(answer(subject.function, subject.form, request), subject.confidence)
-        if self._process is None or not self._process.stop.alive:
+        if self._process is None:
             self._process = self._start()
+        elif not self._process.stop.alive:
+            try:
+                self._process = self._start()
+            except InputError as error:  # It started once, so this is a fault, and the run goes on.
+                return Answer("error", reason=str(error))
         reply = self._process.exchange(request, subject.timeout)
         stderr, printed = reply.pop("stderr"), reply.pop("printed").strip()
         if "fault" in reply:

@@ -30,6 +30,7 @@ MOST_UNRESOLVED = 0.2
 # An interval excuses an error of this many tolerances and no more, or a huge one would pass anything.
 EXCUSED_TOLERANCES = 3
 REFERENCE_ERRORS = 4
+HINT_TOLERANCE = 0.03
 
 _FEATURE_HINTS = {
     "complex": "over ℂ the integrand is |f|^(2z); if the subject is for real problems only, declare that",
@@ -93,6 +94,8 @@ def _hint(probe: Probe, answer: Answer, tolerance: float) -> str:
             "a high value often means too large a step, and a low one too short a chain"
         )
     assert probe.known is not None
+    # Within a wide tolerance, some known mistake would fit almost any number.
+    tolerance = min(tolerance, HINT_TOLERANCE)
     claim, truth = _claim(probe, answer, tolerance), Finding.of_closed_form(probe.known.to_dict())
     dossier = Dossier(claim.subject, Settings(probes=False))
     found = hints(claim, [truth], dossier, probe.request.get("problem"))

@@ -23,6 +23,6 @@ def test_devinterp_passes_with_a_small_step_and_fails_with_a_large_one():
     # On x² + y² a step s = lr·nβ inflates the variance by 1/(1 − s/2): 2.6% by default, and 33% at 0.5.
     options = {"select": ["thermal/lin_regular/100"]}
     assert conform(subject, **options)
-    (outcome,) = conform(replace(subject, function=partial(sample, step=0.5, chains=2)), **options).checks
+    (outcome,) = conform(replace(subject, function=partial(sample, step=0.5, draws=20)), **options).checks
     assert outcome.status == "failed"
-    assert outcome.numbers["relative_error"] == pytest.approx(1 / 3, abs=0.1)
+    assert outcome.numbers["relative_error"] == pytest.approx(1 / 3, abs=0.03)

@@ -9,7 +9,7 @@ from devinterp.slt.llc import llc
 
 from verify.conformance import Subject
 
-STEP, CHAINS, DRAWS, STEPS_PER_DRAW = 0.05, 8, 100, 50
+STEP, WALKERS, DRAWS, STEPS_PER_DRAW = 0.05, 128, 200, 50
 
 
 def sample(
@@ -19,10 +19,10 @@ def sample(
     radius: float | None,
     seed: int,
     step: float = STEP,
-    chains: int = CHAINS,
     draws: int = DRAWS,
 ) -> float:
     """Return devinterp's own `llc_mean` for a module whose value is the loss. `step` is lr·nβ."""
+    model.w.data = model.w.data.repeat(WALKERS, 1)
     # devinterp is written for language models. The loss ignores the data, so one pair of tokens serves.
     tokens = Dataset.from_dict({"input_ids": [[0, 0]]}).with_format("torch")
     with tempfile.TemporaryDirectory() as folder:
@@ -30,12 +30,12 @@ def sample(
             model,
             tokens,
             {},
-            loss_fn=lambda module, _: module().reshape(1, 1),
+            loss_fn=lambda module, _: module().sum().reshape(1, 1),
             lr=step / n_beta,
             n_beta=n_beta,
             localization=localization,
             bounding_box_size=radius,
-            num_chains=chains,
+            num_chains=1,
             num_draws=draws,
             num_steps_bw_draws=STEPS_PER_DRAW,
             batch_size=1,
@@ -44,7 +44,7 @@ def sample(
             device="cpu",
             output_path=Path(folder, "samples.zarr"),
         )
-        return float(result["llc_mean"])
+        return float(result["llc_mean"]) / WALKERS
 
 
 subject = Subject(
@@ -54,14 +54,15 @@ subject = Subject(
     n_beta=100,
     localization=1,
     radius=1,
-    tolerance=0.15,
+    tolerance=0.1,
     timeout=300,
     packages=("devinterp", "torch"),
     notes=(
-        f"devinterp's llc() with its default SGLD: {CHAINS} chains of {DRAWS * STEPS_PER_DRAW:,} steps from "
-        f"the singular point, lr·nβ = {STEP}, exact gradients and float64 weights. The settings are the same "
-        "for every problem, where a user would tune them for each. The tolerance allows for the noise of "
-        "chains this long, and for the bias of a finite step, which is part of SGLD's design. llc_std is a "
-        "spread between chains and is not offered as an interval, so none is judged."
+        f"devinterp's llc() with its default SGLD: {DRAWS * STEPS_PER_DRAW:,} steps from the singular point, "
+        f"lr·nβ = {STEP}, exact gradients and float64 weights. The adapter sums the losses of {WALKERS} "
+        "independent copies of the weights, which act as that many chains at the cost of one. The settings "
+        "are the same for every problem, where a user would tune them for each. The tolerance allows for "
+        "the bias of a finite step, which is part of SGLD's design. llc_std is a spread between chains and "
+        "is not offered as an interval, so none is judged."
     ),
 )

@@ -8,12 +8,14 @@ import dynesty
 import numpy as np
 
 from verify.conformance import Subject
-from verify.conformance.adapters.nested import DEEPEST, TINY, bounds, fit_volumes
+from verify.conformance.adapters.nested import TINY, bounds, fit_volumes
 from verify.conformance.forms import on_floats
 from zeta import Problem
 
 LIVE_POINTS = 500
 LOCAL_RADIUS = 0.01
+# Deeper runs lose the thin parts of curved zero sets, and then read high.
+DECADES = 14
 MAX_CALLS = 3_000_000
 
 
@@ -46,7 +48,7 @@ def estimate(problem: Problem, rng: np.random.Generator, live_points: int = LIVE
         log_t.append(level - top)
         log_volume.append(volume)
         calls += spent
-        if log_t[-1] < DEEPEST or calls > MAX_CALLS:
+        if log_t[-1] < -DECADES * math.log(10) or calls > MAX_CALLS:
             break
     fitted = fit_volumes(log_t, log_volume)
     return None if fitted is None else fitted[0]
@@ -62,10 +64,10 @@ subject = Subject(
     packages=("dynesty",),
     notes=(
         "dynesty computes Bayesian evidence and makes no claim about learning coefficients: this report is "
-        f"about dynesty and this adapter together. One static run has {LIVE_POINTS} live points, one bounding "
+        f"about dynesty with this adapter. One static run has {LIVE_POINTS} live points, one bounding "
         "ellipsoid, random slice sampling and log-likelihood −log|f|. It covers the problem's box, or "
-        f"±{LOCAL_RADIUS} around its point, and ends after 28 decades of t or {MAX_CALLS:,} calls. λ is "
-        "a least-squares fit of log V = c + λ log t + (θ−1) log(−log t) to the dead points; θ is "
-        "not judged. More live points, other sampling methods or a better fit may give other results."
+        f"±{LOCAL_RADIUS} around its point, and ends after {DECADES} decades of t or {MAX_CALLS:,} calls. The "
+        "adapter fits log V = c + λ log t + (θ−1) log(−log t) to the dead points by least squares; θ is not "
+        "judged. More live points, other sampling methods or a better fit may give other results."
     ),
 )

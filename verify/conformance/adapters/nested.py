@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from zeta import Problem
 
 SHALLOWEST = math.log(1e-3)
-# A unit cube in float64 cannot place a coordinate closer to the middle than 1e-16.
-DEEPEST = math.log(1e-28)
 TINY = 1e-300
 FITTED_LEVELS = 200
 
