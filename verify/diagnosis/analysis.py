@@ -10,7 +10,7 @@ from flint import arb, ctx, fmpq
 from verify.diagnosis import differences
 from verify.diagnosis.curvature import Curvature, independent
 from verify.diagnosis.jets import NotAnalyticError, Number, Point, Tape, exact, is_rational, plain
-from verify.diagnosis.landscape import Landscape
+from verify.diagnosis.landscape import BUDGET, Landscape
 from verify.diagnosis.optima import Surroundings, Survey, surroundings
 from verify.diagnosis.result import Coordinates, Diagnosis
 from zeta import Problem
@@ -86,6 +86,8 @@ def _examine(
     stationary = not any(entry + doubt != 0 for entry in gradient.values())
     if stationary and not curvature.has_negative and not curvature.null:
         around = Surroundings(True, True, is_rational(point))
+    elif stationary and not curvature.has_negative and _sign_falls(problem, landscape, point, low, high):
+        around = Surroundings(False, None, False)
     elif stationary and not curvature.has_negative:
         around = surroundings(landscape, point, curvature, low, high)
     elif _cone(problem, point)[0]:  # A wall may hold the minimum, and every direction is then in question.
@@ -94,6 +96,15 @@ def _examine(
     else:
         around = Surroundings(False, None, is_rational(point))
     return _Site(point, curvature, around, stationary, landscape)
+
+
+def _sign_falls(problem: Problem, landscape: Landscape, point: Point, low: Point, high: Point) -> bool:
+    if (part := landscape.signed_part()) is None:
+        return False
+    if not part.vanishes(value := part.value(point)):
+        return bool(value < 0)
+    site = _examine(problem, part, point, low, high)
+    return site is not None and not site.around.minimum
 
 
 def _cone(problem: Problem, point: Point) -> tuple[bool, bool]:
@@ -172,6 +183,8 @@ def _conclude(problem: Problem, site: _Site | None, blank: Diagnosis) -> Diagnos
         return replace(result, reason=cause)
     if site.landscape is None:
         notes.append("the Hessian is by finite differences: a very small eigenvalue would pass for 0")
+    elif result.null_directions and not site.landscape.nonnegative:
+        notes.append("that this is a minimum, which the bounds assume, rests on a search for lower values")
     if boundary:
         notes.append("the optimum is on the boundary, where estimators need not reach the Cramér–Rao bound")
     reason = None
@@ -216,7 +229,10 @@ def _on_box(
     survey = Survey(landscape, low, high, [])
     for guess in guesses:
         survey.visit(guess)
-    survey.search(1)
+    if not survey.zeros:  # Nothing can be said without one, so the first zero may cost more.
+        landscape.budget = 3 * BUDGET
+        survey.search(1)
+        landscape.budget = BUDGET
     sites = [_examine(problem, landscape, zero, low, high) for zero in survey.zeros[:1]]
     if sites and sites[0] and sites[0].around.isolated:
         survey.search(_MAX_OPTIMA if problem.dimension <= _MANY_VARIABLES else 2)

@@ -3,19 +3,30 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import chain
+from itertools import product, repeat
 
 import numpy as np
 from flint import arb, arb_mat, fmpq
 
 from verify.diagnosis.curvature import independent
-from verify.diagnosis.jets import NotAnalyticError, Number, Point, Slope, Tape, exact, is_rational, outer_sum
+from verify.diagnosis.jets import (
+    Matrix,
+    NotAnalyticError,
+    Number,
+    Point,
+    Slope,
+    Tape,
+    exact,
+    is_rational,
+    outer_sum,
+)
 from zeta.expression import ONE, ZERO, Expr, call, fold, multiply
 
 _MAX_DIGITS = 1500
 _MAX_PRECISE_SOLVE = 24
+_MAX_PRODUCTS = 64
 _NEWTON_STEPS = 60
-_BUDGET = 400_000  # Nodes evaluated, so that the answer does not depend on the machine's speed.
+BUDGET = 400_000  # Nodes evaluated, so that the answer does not depend on the machine's speed.
 
 
 def _equations(node: Expr, parts: list[tuple[bool, dict[Expr, None]]]) -> tuple[bool, dict[Expr, None]]:
@@ -42,8 +53,9 @@ def _equations(node: Expr, parts: list[tuple[bool, dict[Expr, None]]]) -> tuple[
             factors = [equations for _, equations in parts if ONE not in equations]
             if len(factors) == 1:
                 return signs, factors[0]
-            single = all(len(factor) == 1 for factor in factors)
-            return signs, {multiply(*chain(*factors)) if single else node: None}
+            if math.prod(map(len, factors)) > _MAX_PRODUCTS:
+                return signs, {node: None}
+            return signs, {multiply(*choice): None for choice in product(*factors)}
     return node.op == "relu", {node: None}
 
 
@@ -53,6 +65,28 @@ def _degree(node: Expr, parts: list[float]) -> float:
     if node.op == "pow":
         return parts[0] * max(1, abs(float(node.value)))
     return 4 * max(parts) if parts else int(node.op == "symbol")
+
+
+def _damped_step(
+    gradient: Slope, matrix: Matrix, point: Point, low: Point, high: Point, reach: Number
+) -> tuple[Slope, Number]:
+    """Return a Levenberg–Marquardt step within about `reach`, and the largest force that no face blocks."""
+    pull = [-arb(gradient.get(i, 0)).mid() for i in range(len(point))]
+    moving = [
+        i for i, g in enumerate(pull) if (g >= 0 and point[i] < high[i]) or (g <= 0 and point[i] > low[i])
+    ]
+    forces, matrix = [pull[i] for i in moving], matrix[np.ix_(moving, moving)]
+    if not (largest := max(map(abs, forces), default=0)) > 0:
+        return {}, 0
+    if len(point) <= _MAX_PRECISE_SOLVE:
+        damped = arb_mat((matrix + np.diag([largest / reach] * len(moving))).tolist())
+        step = damped.solve(arb_mat(len(forces), 1, forces), nonstop=True, algorithm="approx").entries()
+    else:  # Iterative refinement: float64 solves, on precise residuals, gain eight digits a step.
+        rough = matrix.astype(float)
+        rough += np.eye(len(moving)) * (float(largest / reach) + 1e-9 * abs(rough).max())
+        step = [largest * x for x in np.linalg.solve(rough, [float(g / largest) for g in forces]).tolist()]
+    sign = -1 if sum(g * x for g, x in zip(forces, step, strict=True)) < 0 else 1
+    return {i: sign * x for i, x in zip(moving, step, strict=True)}, largest
 
 
 class Landscape:
@@ -66,6 +100,7 @@ class Landscape:
         self, f: Expr, variables: Sequence[str], where: Sequence[Expr], scales: list[Fraction]
     ) -> None:
         self.f, self.where = Tape([f], variables), Tape(where, variables)
+        self.scales = scales
         self.nonnegative, equations = fold([f], _equations)[0]
         self.equations = Tape(list(equations), variables)
         constants = [node.value for node in self.f.nodes + self.where.nodes if node.op == "number"]
@@ -79,12 +114,14 @@ class Landscape:
         self.radius, self.floor = fmpq(1, 10**decades), fmpq(1, 10**digits)
         self.bits = int(3.33 * (digits + 2 * height)) + 300
         self.rng = np.random.default_rng(0)
-        self.budget = _BUDGET
+        self.budget = BUDGET
 
-    def value(self, point: Point) -> Number:
+    def value(self, point: Point, weights: Point | None = None) -> Number:
         """Return f, or the sum of its squared equations, which has the same zeros at a lower order."""
         self.budget -= len(self.f.nodes)
-        return sum(r * r for r in self.equations(point)) if self.nonnegative else self.f(point)[0]
+        if not self.nonnegative:
+            return self.f(point)[0]
+        return sum(r * r * w for r, w in zip(self.equations(point), weights or repeat(1), strict=False))
 
     def allows(self, point: Point) -> bool:
         return not any(side < 0 for side in self.where(point))
@@ -93,6 +130,15 @@ class Landscape:
         return bool(
             value == 0 or (isinstance(value, arb) and self.resolves_zeros and abs(value) < self.floor)
         )
+
+    def signed_part(self) -> "Landscape | None":
+        """Return a product without its non-negative factors, whose zeros distract a search for f < 0."""
+        f = self.f.roots[0]
+        factors = f.args if f.op == "mul" else ()
+        signed = [x for x, (sign, _) in zip(factors, fold(factors, _equations), strict=True) if not sign]
+        if not signed or len(signed) == len(factors):
+            return None
+        return Landscape(multiply(*signed), [x.name for x in self.f.symbols], self.where.roots, self.scales)
 
     def is_manifold(self, point: Point, codimension: int) -> bool:
         """Say whether that many equations, with independent gradients, cut out the zeros near one of them."""
@@ -104,75 +150,64 @@ class Landscape:
         """Return a rational in (0, 1) that no formula is likely to single out."""
         return fmpq(int(self.rng.integers(1, 10007)), 10007)
 
-    def _step(self, point: Point, low: Point, high: Point, reach: Number) -> Slope:
-        """Return a Levenberg–Marquardt step no longer than about `reach`, along any face that blocks it."""
-        size = len(point)
-        gradient: Slope = {}
-        if self.nonnegative:
-            rows = self.equations.slopes(point)
-            for residual, slope in rows:
-                for i, entry in slope.items():
-                    gradient[i] = gradient.get(i, 0) + residual * entry
-            if size <= _MAX_PRECISE_SOLVE:
-                matrix = outer_sum([(1, slope, slope) for _, slope in rows], size)
-            else:
-                jacobian = np.zeros((len(rows), size))
-                for row, (_, slope) in zip(jacobian, rows, strict=True):
-                    row[list(slope)] = list(map(float, slope.values()))
-                matrix = jacobian.T @ jacobian
-        else:
-            gradient, matrix = self.f.hessian(point, enclose=True)
-        self.budget -= 4 * len(self.f.nodes) + 5 * min(size, _MAX_PRECISE_SOLVE) ** 2
-        pull = {i: -arb(entry).mid() for i, entry in gradient.items()}
-        moving = [
-            i for i, g in pull.items() if (g > 0 and point[i] < high[i]) or (g < 0 and point[i] > low[i])
-        ]
-        if not moving:
-            return {}
-        moving += [i for i in range(size) if i not in moving and low[i] < point[i] < high[i]]
-        forces, matrix = [pull.get(i, arb(0)) for i in moving], matrix[np.ix_(moving, moving)]
-        largest = max(map(abs, forces))
-        if size <= _MAX_PRECISE_SOLVE:
-            damped = arb_mat((matrix + np.diag([largest / reach] * len(moving))).tolist())
-            step = damped.solve(arb_mat(len(forces), 1, forces), nonstop=True, algorithm="approx").entries()
-        else:  # Iterative refinement: float64 solves, on precise residuals, gain eight digits a step.
-            rough = matrix.astype(float)
-            rough += np.eye(len(moving)) * (float(largest / reach) + 1e-9 * abs(rough).max())
-            step = [
-                largest * x for x in np.linalg.solve(rough, [float(g / largest) for g in forces]).tolist()
-            ]
-        sign = -1 if sum(g * x for g, x in zip(forces, step, strict=True)) < 0 else 1
-        return {i: sign * x for i, x in zip(moving, step, strict=True)}
+    def _quadratic(self, point: Point, reach: Number) -> tuple[Slope, Matrix, Point]:
+        """Return the gradient and curvature to descend by, and the weights of the squared equations.
 
-    def descend(self, start: Point, low: Point, high: Point, reach: Number) -> tuple[Point, bool]:
+        Equations of high order are tiny beside the others, so each is scaled by its own change over `reach`.
+        """
+        size = len(point)
+        self.budget -= 4 * len(self.f.nodes) + 5 * min(size, _MAX_PRECISE_SOLVE) ** 2
+        if not self.nonnegative:
+            return *self.f.hessian(point, enclose=True), []
+        gradient: Slope = {}
+        rows, weights = [], []
+        for residual, slope in self.equations.slopes(point):
+            span = arb(abs(residual) / reach + sum(map(abs, slope.values()))).mid()
+            scale = 1 / span if span > 0 else arb(0)
+            rows.append({i: scale * entry for i, entry in slope.items()})
+            weights.append(scale * scale)
+            for i, entry in rows[-1].items():
+                gradient[i] = gradient.get(i, 0) + scale * residual * entry
+        if size <= _MAX_PRECISE_SOLVE:
+            return gradient, outer_sum([(1, row, row) for row in rows], size), weights
+        jacobian = np.zeros((len(rows), size))
+        for target, row in zip(jacobian, rows, strict=True):
+            target[list(row)] = list(map(float, row.values()))
+        return gradient, jacobian.T @ jacobian, weights
+
+    def descend(
+        self, start: Point, low: Point, high: Point, reach: Number, longest: int = 12
+    ) -> tuple[Point, bool]:
         """Seek a zero or a negative value. Return the last point, and whether the search ran its course."""
         low, high, point = ([arb(x).mid() for x in given] for given in (low, high, start))
-        merits = [arb(self.value(point)).mid()]
+        precise, history = len(point) <= _MAX_PRECISE_SOLVE, []
         for _ in range(_NEWTON_STEPS):
-            if merits[-1] < self.floor / 2:
+            history.append(arb(self.value(point)).mid())
+            if history[-1] < self.floor / 2:
                 return point, True
+            if self.budget <= 0:
+                return point, False
             try:
-                step = self._step(point, low, high, reach) if self.budget > 0 else None
+                gradient, matrix, weights = self._quadratic(point, reach)
+                step, force = _damped_step(gradient, matrix, point, low, high, reach)
             except (NotAnalyticError, np.linalg.LinAlgError):
-                step = None
-            if step is None or not all(x.is_finite() for x in step.values()):
+                return point, False
+            merit = self.value(point, weights)
+            if force * reach < 1e-6 * merit:
+                return point, precise
+            if not all(x.is_finite() for x in step.values()):
                 return point, False
             # Newton covers 1/k of the way to a zero of order k, so try whole multiples. The first is taken
             # even if it climbs: insisting on descent would creep along a curved valley.
             origin = point
-            for multiple in range(1, 13):
-                trial = [
-                    min(max((x + multiple * step.get(i, 0)).mid(), low[i]), high[i])
-                    for i, x in enumerate(origin)
-                ]
-                merit = arb(self.value(trial)).mid()
-                if multiple > 1 and not merit < merits[-1]:
+            for multiple in range(1, longest + 1):
+                moved = ((x + multiple * step.get(i, 0)).mid() for i, x in enumerate(origin))
+                trial = [min(max(x, a), b) for x, a, b in zip(moved, low, high, strict=True)]
+                trial_merit = arb(self.value(trial, weights)).mid()
+                if multiple > 1 and not trial_merit < merit:
                     break
-                point, merits = trial, [*merits[: len(merits) - (multiple > 1)], merit]
-            if abs(merits[-1] - merits[-2]) < 1e-9 * abs(merits[-1]):
-                return point, len(point) <= _MAX_PRECISE_SOLVE
-        still_falling = min(merits[-15:]) < min(merits[:-15]) / 2
-        return point, not still_falling and len(point) <= _MAX_PRECISE_SOLVE
+                point, merit = trial, trial_merit
+        return point, precise and not min(history[-15:]) < min(history[:-15]) / 2
 
     def snap(self, point: Point) -> Point:
         """Return the simple rational point that a computed zero stands for, if it is one."""

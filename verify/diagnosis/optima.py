@@ -85,25 +85,26 @@ def surroundings(
 
     null = list(curvature.null.values())
     axes = [{i: fmpq(1)} for i in range(size)]
-    spread = [] if landscape.nonnegative else [mixed(vectors) for vectors in (null, axes) * 8 if vectors]
+    spread = [] if landscape.nonnegative else [mixed(vectors) for vectors in (null, axes) * 24 if vectors]
     for direction, sign in product([*spread, *sorted(null, key=len)[:12]], (1, -1)):
         if settles(moved({i: sign * entry for i, entry in direction.items()})):
             break
     # A curve of zeros, or of lower values, leaves along a null direction, so it crosses a slice that
     # holds one free coordinate a small distance away. The first attempt holds the other free ones too.
     thorough, margin = True, arb(radius).sqrt()
-    for tries, (attempt, free, sign) in enumerate(product(range(3), curvature.null, (1, -1))):
+    for attempt, free, sign in product(range(3), curvature.null, (1, -1)):
         # Once another zero is known, only a lower value could change the finding.
-        if landscape.budget <= 0 or (other and (landscape.nonnegative or not other.minimum or tries > 3)):
+        if landscape.budget <= 0 or (other and (landscape.nonnegative or not other.minimum)):
             thorough = False
             break
-        rest = mixed([vector for j, vector in curvature.null.items() if attempt and j != free])
+        rest = mixed([curvature.null.get(j, axes[j]) for j in range(size) if attempt and j != free])
         start = moved({i: sign * curvature.null[free].get(i, 0) + rest.get(i, 0) for i in range(size)})
         room = [4 * radius * (attempt > 0) if i in curvature.null else margin for i in range(size)]
         floor = [max(x - gap, bound) for x, gap, bound in zip(point, room, low, strict=True)]
         ceiling = [min(x + gap, bound) for x, gap, bound in zip(point, room, high, strict=True)]
         floor[free] = ceiling[free] = start[free]
-        end, finished = landscape.descend(start, floor, ceiling, 4 * radius)
+        # Long steps overshoot y³ = z⁶, which looks like a triple root at y = 0, so the last try takes none.
+        end, finished = landscape.descend(start, floor, ceiling, 4 * radius, 1 if attempt == 2 else 12)
         thorough &= finished and (landscape.resolves_zeros or landscape.value(end) > landscape.floor)
         if settles(end):
             break
@@ -187,7 +188,11 @@ class Survey:
         known = -1
         while known < len(self.zeros) < enough and not self.negative:
             known = len(self.zeros)
-            starts = ([a + (b - a) * landscape.random() for a, b in sides] for _ in range(_STARTS))
+            # In many variables a start near the walls gets stuck on them, so every other one is central.
+            starts = (
+                [(a + b + (b - a) * (2 * landscape.random() - 1) / shrink) / 2 for a, b in sides]
+                for shrink in (4, 1) * (_STARTS // 2)
+            )
             for start in chain(self._centres(), starts) if known else chain(starts, self._centres()):
                 if self.complete or self.negative or landscape.budget <= 0:
                     return

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import sympy
 from flint import ctx
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
-from verify import catalogue
+from verify import catalogue, strategies
 from verify.cli import main
 from verify.diagnosis import diagnose
 from verify.diagnosis.jets import Tape, exact
@@ -36,6 +38,7 @@ BOTH = (DEGENERATE, NOT_ALONE)
         ("(sin(x) - y^3)^2", 1, BOTH, F(1, 2), F(1, 2)),
         ("x^2*y^2", 0, BOTH, 0, F(1, 2)),
         ("(y^2 - x^3)^2", 0, BOTH, 0, F(1, 2)),
+        ("(x^3 - y^6)^2", 0, BOTH, 0, F(1, 2)),
         ("(x^2 - 2*y^2)^2", 0, BOTH, 0, F(1, 2)),
     ],
 )
@@ -61,6 +64,9 @@ def test_minima(f, rank, ways, lower, upper):
         ("-x^2 - y^2", "negative eigenvalue"),
         ("x^3 + y^2", "lower values"),
         ("x^2*y", "lower values"),
+        ("((x + z*v)^2 + y^2 + z^3)*u^4*v^2", "lower values"),
+        ("-x^2*y^2", "lower values"),
+        ("(2*x + y^2)^2 - y^4", "lower values"),
         ("(y - x^2)*(y - 2*x^2)", "lower values"),  # Peano's surface: a minimum along every line.
     ],
 )
@@ -182,6 +188,22 @@ def test_the_bounds_hold_in_every_family(name):
         assert found.regular is not None
         if known and known.exact:
             assert (found.lower or 0) <= known.value <= (found.upper or known.value), params
+
+
+@settings(max_examples=20, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_a_disguise_changes_no_finding(data):
+    germ = data.draw(strategies.germs(5))
+    plain, disguised = diagnose(germ.problem), diagnose(data.draw(strategies.disguises(germ)).problem)
+    assert disguised.minimum == plain.minimum
+    assert disguised.rank == plain.rank or not plain.minimum
+    assert disguised.single_point in (plain.single_point, None)
+
+
+def test_an_equation_of_high_order_is_not_lost_beside_one_of_low_order():
+    assert (
+        diagnose(Problem(ideal="(x/10 - u^2)^2 - 16*y^4, (10*z - x^2*u/200)^5 + u^5")).single_point is False
+    )
 
 
 def run(capsys, *words):
