@@ -55,11 +55,14 @@ def by_differences(problem: Problem, point: Floats) -> Differences | None:
 
     if not np.isfinite(value):
         return None
-    steps = _STEP, _STEP / 4
+    # The error of a second difference is noise/h² + h², which is least near the fourth root of the noise.
+    noise = problem.floor + 1e-15 * abs(value)
+    longest = max(_STEP, 4 * noise**0.25)
+    steps, blur = (longest, longest / 4), 64 * noise / longest**2
     wide, near = (rises(step * rays) for step in steps)
-    rounding = 1e-15 * abs(value) + 1e-9 * np.max(abs(wide), where=np.isfinite(wide), initial=0)
+    rounding = 16 * noise + 1e-9 * np.max(abs(wide), where=np.isfinite(wide), initial=0)
     # Rounding does not keep its sign and scale over three steps; a true fall does.
-    falls = (16 * near < -rounding) & (wide < 2 * near) & (rises(4 * _STEP * rays) < 2 * wide)
+    falls = (16 * near < -rounding) & (wide < 2 * near) & (rises(4 * longest * rays) < 2 * wide)
     around = Surroundings(not falls.any(), None, False)
     coarse, fine = (_hessian(problem, point, step) for step in steps)
     if not np.isfinite(coarse + fine).all():
@@ -70,13 +73,13 @@ def by_differences(problem: Problem, point: Floats) -> Differences | None:
         )
         for rise, step, matrix in zip((wide, near), steps, (coarse, fine), strict=True)
     ]
-    slack = max(1e-4 * abs(fine).max(), 1e-6)
+    slack = max(1e-4 * abs(fine).max(), 1e-6, blur)
     diverges = np.any(abs(fine) > 1.01 * abs(coarse) + slack)
     if not falls.any() and (diverges or misfits[1] > max(0.9 * misfits[0], slack)):
         return Differences(None, around)
     sizes, vectors = np.linalg.eigh(fine)
     drift = abs(np.sum(vectors * ((coarse - fine) @ vectors), axis=0))
-    firm = abs(sizes) > 100 * drift + 1e-11 * abs(sizes).max()
+    firm = abs(sizes) > 100 * drift + blur + 1e-11 * abs(sizes).max()
     kept = arb_mat(vectors.tolist()) * arb_mat(np.diag(sizes * firm).tolist()) * arb_mat(vectors.T.tolist())
     curvature = Curvature.of(np.array(kept.tolist(), object) + arb(0, 1e-40 * abs(sizes).max()))
     null = {

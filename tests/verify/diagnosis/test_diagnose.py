@@ -130,6 +130,8 @@ def test_boundaries_and_priors_weaken_the_bounds():
         (Problem("log(x)"), "undecided", None),
         (Problem("x^2 + y^2", field="complex"), "undecided", None),
         (Problem(residuals=np.sin, variables=3), "regular", 3),
+        (Problem(lambda w: 1e6 + (w**2).sum(axis=1), variables=2), "regular", 2),
+        (Problem(lambda w: np.cosh(np.float32(w)).sum(axis=1) - 2, variables=2, floor=3e-7), "regular", 2),
         (Problem(residuals=np.sin, box=[(-4, 4)]), "undecided", 1),
         (Problem(lambda w: (w[:, 0] + w[:, 1]) ** 2 + (w[:, 0] - w[:, 1]) ** 4, variables=2), "singular", 1),
         (Problem(lambda w: w[:, 0] ** 3, variables=1), "no minimum", 0),
