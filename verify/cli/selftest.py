@@ -17,7 +17,7 @@ from verify.files import write_atomically
 if TYPE_CHECKING:
     from verify.laws import Law, LawReport, Summary
 
-PROFILES = {"quick": 2, "deep": 40}
+PROFILES = {"quick": 3, "deep": 40}
 _EXIT_CODES = {"passed": 0, "failed": 1, "unresolved": 3}
 _TIMEOUT = 60
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--profile",
         choices=PROFILES,
         default="quick",
-        help="over 100 instances, or over 2,000 (default: quick)",
+        help="about 250 instances, or over 2,000 (default: quick)",
     )
     add(
         "--examples",

@@ -1,6 +1,6 @@
 """Laws of (λ, θ), each stated once over any estimator, and tested by Hypothesis."""
 
-from verify.laws import agreement, fisher, learning, lemmas, theorems
+from verify.laws import agreement, fisher, learning, lemmas, proofs, theorems
 from verify.laws.charts import Chart, blow_up
 from verify.laws.law import Law, LawReport, Outcome, run_law
 from verify.laws.suite import Summary, run_laws
@@ -22,4 +22,6 @@ __all__ = [
     "run_laws",
 ]
 
-LAWS = {law.name: law for module in (agreement, lemmas, theorems, fisher, learning) for law in module.LAWS}
+LAWS = {
+    law.name: law for module in (agreement, lemmas, theorems, fisher, learning, proofs) for law in module.LAWS
+}

@@ -49,6 +49,7 @@ class Outcome:
     trial: Trial | Decided
     status: str
     complaint: str | None = None
+    reason: str | None = None
 
 
 @dataclass
@@ -97,7 +98,7 @@ class LawReport:
             "counts": dict(self.counts),
             "violation": self.violation and told(self.violation),
             "slips": list(map(told, self.slips)),
-            "unresolved": [told(outcome) for outcome in self.outcomes if outcome.status == "unresolved"],
+            "unresolved": [told(o) | {"reason": o.reason} for o in self.outcomes if o.status == "unresolved"],
         }
 
 
@@ -119,7 +120,7 @@ class _Judge:
             self.calls += 1
             result = self.estimator(problem, **({"rng": next(seeds)} if self.takes_seed else {}))
             if (reading := Reading.of(result, self.tolerance)) is None:
-                raise Undecided("unresolved")
+                raise Undecided("unresolved", result and result.reason)
             return reading
 
         first = None
@@ -128,8 +129,9 @@ class _Judge:
                 if (complaint := trial.judge(measure)) is None:
                     return Outcome(trial, "passed", first)
                 first = first or complaint
-        except Undecided as status:
-            return Outcome(trial, str(status), first)
+        except Undecided as undecided:
+            status, reason = undecided.args
+            return Outcome(trial, status, first, reason)
         return Outcome(trial, "failed", first)
 
 

@@ -25,7 +25,7 @@ _RULES = {"sum": sum_rule, "least": least_rule, "tied product": tied_rule}
 
 
 class Undecided(Exception):
-    """The trial gives no evidence: its message is "unresolved", or "skipped" if it does not apply."""
+    """No evidence. Its arguments are "unresolved", or "skipped" if the trial does not apply, and a reason."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ class Trial:
 
     def _calibration(self, first: Reading, truth: Reading, measure: Measure) -> str | None:
         if not first.stated:
-            raise Undecided("skipped")
+            raise Undecided("skipped", "the estimator gives no interval")
         readings = [first, *(_read(self.left, measure) for _ in range(REPEATS - 1))]
         if (misses := sum(not reading.overlaps(truth) for reading in readings)) > ALLOWED_MISSES:
             return f"{misses} of {REPEATS} intervals, each said to be 99%, miss {truth.fraction}"
