@@ -1,7 +1,9 @@
 """Lay out the claims of a sweep, or of a table, by their parameters."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from verify.claims.claim import SIGNS
 from verify.claims.subject import assignments
@@ -54,14 +56,14 @@ def _by_number(column: str) -> list[tuple[int, str]]:
     return [(len(part), part) for part in column.split()]
 
 
-def _across(varying: list[int], values: list[list[str]]) -> list[int]:
-    """Choose the last parameters that fit across the page."""
-    across, width = list[int](), 1
-    for axis in reversed(varying):
-        if width * len(values[axis]) <= MAX_COLUMNS and (not across or len(across) + 1 < len(varying)):
-            across, width = [axis, *across], width * len(values[axis])
-    # A tall table reads worse than one that scrolls sideways.
-    return across or [axis for axis in varying[-1:] if len(varying) > 1 and len(values[axis]) <= 200]
+def _across(varying: list[int], values: list[list[str]]) -> tuple[int, ...]:
+    """Choose the one or two parameters that best fill the page's width, and of equals the last."""
+    choices = [axes for count in (1, 2) if count < len(varying) for axes in combinations(varying, count)]
+    widths = {axes: math.prod(len(values[axis]) for axis in axes) for axes in reversed(choices)}
+    if fitting := [axes for axes in widths if widths[axes] <= MAX_COLUMNS]:
+        return max(fitting, key=widths.__getitem__)
+    # A very tall table reads worse than one that scrolls sideways.
+    return min((axes for axes in widths if widths[axes] <= 200), key=widths.__getitem__, default=())
 
 
 def _cell(result: Judgement, index: int) -> Badge:

@@ -178,11 +178,14 @@ def _joined(value: Any, separator: str = ", ") -> str:
 
 
 def _whole(value: Any) -> Any:
-    if isinstance(value, str) and re.fullmatch(
-        r"\s*[-+]?[0-9]{1,18}(\.[0-9]{0,18})?([eE][-+]?[0-9]{1,2})?\s*", value
-    ):
-        return int(number) if (number := Fraction(value)).denominator == 1 else value
-    return [_whole(item) for item in value] if isinstance(value, list) else value
+    """Return a parameter as an int if it is one, however it is written, and otherwise as text or a list."""
+    if isinstance(value, list | tuple):
+        return list(map(_whole, value))
+    if type(value) is int:
+        return value
+    text = str(value).strip()
+    numeral = re.fullmatch(r"[-+]?[0-9]{1,18}(\.[0-9]{0,18})?([eE][-+]?[0-9]{1,2})?", text)
+    return int(Fraction(text)) if numeral and Fraction(text).denominator == 1 else text
 
 
 def _clean(key: str, value: Any, params: Mapping[str, Any]) -> Any:
@@ -202,7 +205,12 @@ def _clean(key: str, value: Any, params: Mapping[str, Any]) -> Any:
         return {spelling.plain(name): _range(name, entry) for name, entry in pairs(value).items()}
     if key == "field":
         return str(value).strip().lower()
-    return value if key == "variables" else formula(value)
+    if key == "variables":
+        names = re.split(r"[\s,]+", _joined(value).strip())
+        if not all(name.isidentifier() for name in names):
+            raise InputError(f"expected names, such as x,y, not {shorten(str(value))!r}")
+        return names
+    return formula(value)
 
 
 def _coordinate(value: Any) -> str:

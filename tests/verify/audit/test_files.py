@@ -1,10 +1,14 @@
 import json
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from verify import catalogue
-from verify.claims.claim import Unreadable
+from verify.claims.claim import KEYS, Unreadable, read_claims
 from verify.claims.files import read_file
+from zeta import InputError
 
 HEADER = "name,family,M,N,H,r,lambda,theta"
 ROWS = "one,rrr,3,3,2,1,7/2,2", "two,rrr,2,2,2,0,1.50,"
@@ -151,3 +155,44 @@ def test_a_cell_holds_a_region_as_the_command_line_does(write):
 def test_the_catalogue_loads_as_the_problems_that_it_holds():
     claims = read_file(catalogue.PATH).rows
     assert [claim.subject.problem() for claim in claims] == [entry.problem for entry in catalogue.entries()]
+
+
+PIECES = [
+    *"xMH012.,:;=<-+*/^_()[]{}|$ '\"",
+    "..",
+    "\\frac",
+    "\\sin",
+    "min(",
+    " for ",
+    " in ",
+    "Sin[",
+    "ideal",
+    "²",
+]
+TEXT = st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 3) | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["x", "M", ""]), inner),
+    max_leaves=4,
+)
+STARTS = [
+    {"f": "x"},
+    {"ideal": "x"},
+    {"family": "rrr", "M": 1, "N": 1, "H": 1},
+    {"family": "dln", "widths": "1,1"},
+]
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(STARTS),
+    st.dictionaries(st.sampled_from([*KEYS, "M", "widths", "at.x"]), VALUES, max_size=2),
+)
+def test_any_record_gives_claims_or_a_message(start, changes):
+    rows = list(read_claims(start | {"lambda": 1} | changes))
+    assert rows
+    for claim in (row for row in rows if not isinstance(row, Unreadable)):
+        assert claim.subject.command("check", *claim.options()).startswith("rlct check")
+        with suppress(InputError):
+            claim.subject.known()
+            claim.subject.problem()
