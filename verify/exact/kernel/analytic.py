@@ -1,6 +1,7 @@
 """Formulas as quotients of polynomials, with a symbol for whatever a Taylor polynomial leaves out."""
 
 import math
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
@@ -9,7 +10,7 @@ from operator import add, mul
 from flint import arb, fmpq
 
 from verify.exact.kernel.goal import CONSTANT, REMAINDER, UNIT, VARIABLE
-from verify.exact.kernel.polynomial import Poly, fraction, rational, require
+from verify.exact.kernel.polynomial import Poly, UnprovedError, fraction, rational, require
 from zeta.expression import PI, Expr, call, fold, number, symbols, walk
 
 Quotient = tuple[Poly, Poly]
@@ -149,7 +150,10 @@ class Expansion:
                 top, bottom = args[0] if node.value > 0 else args[0][::-1]
                 require(bottom, "a denominator vanishes identically")
                 return top ** abs(int(node.value)), bottom ** abs(int(node.value))
-        require(self.ball(node).is_finite(), f"{node} is not shown to be analytic on the region")
+        if not self.ball(node).is_finite():
+            raise UnprovedError(
+                f"{textwrap.shorten(str(node), 60)} is not shown to be analytic on the region"
+            )
         if self.real and node.op == "pow" and node.args[0].op == "number" and node.value.denominator <= 6:
             return self._radical(node.args[0].value, node.value)
         expand = self._taylor if self.order else self._mean_value

@@ -6,10 +6,11 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import mod
 from typing import Any, NamedTuple
 
-from verify.exact.kernel.polynomial import Poly, require, variables
+from verify.exact.kernel.polynomial import Poly, components, require, variables
 from verify.exact.kernel.systems import System
 
 # Kinds of symbol: a variable of integration, an algebraic coordinate of the point in question, an
@@ -112,9 +113,10 @@ class Goal:
 
     def on(self, poly: Poly) -> Poly:
         """Return a simpler polynomial with the same values at the points."""
-        poly = poly.at(self._origin)
-        for equation in self.points.zero:
-            poly = poly % equation if equation and poly else poly
+        poly, before = poly.at(self._origin), None
+        while self.points.zero and poly and poly != before:
+            require(len(poly.text) < 30_000 or not self.points.zero[1:], "a condition has grown too long")
+            poly, before = reduce(mod, filter(None, self.points.zero), poly), poly
         return poly
 
     def squares(self, poly: Poly) -> tuple[int, list[Poly]]:
@@ -144,7 +146,13 @@ class Goal:
     def is_unit(self, poly: Poly) -> bool:
         """Say whether a polynomial is known to vanish at none of the points."""
         value = self.on(poly)
-        return bool(value) and all(p in self.points.nonzero or self.definite(p) for p, _ in value.factors)
+        known = (p in self.points.nonzero or self.definite(p) or self._excludes(p) for p, _ in value.factors)
+        return bool(value) and all(known)
+
+    def _excludes(self, poly: Poly) -> bool:
+        """Say whether the equations of a point in one coordinate have no root in common with a polynomial."""
+        alike = (p for p in self.points.zero if p.variables == poly.variables and p.is_factorable)
+        return len(poly.variables) == 1 and any(p.raw.gcd(poly.raw).is_constant() for p in alike)
 
     def sign(self, poly: Poly) -> int:
         """Return the sign that a polynomial is known to have at all the points, or 0."""
@@ -174,7 +182,10 @@ class Goal:
         require(len(witness) == self.size, "the witness has the wrong number of coordinates")
         require(not variables(self.occupancy.polys) & self.opaque, "the witness depends on unknown functions")
         curve = [Poly.parse(text, 1) for text in witness or ["0"]]
-        require(self.occupancy.meets(curve), "the witness is not a point of the region")
+        # Conditions that share no variable are met one by one, each at its own value of the parameter.
+        blocks = components(poly.variables for poly in self.occupancy.polys) or [frozenset()]
+        met = all(self.occupancy.within(block).meets(curve) for block in blocks)
+        require(met, "the witness is not a point of the region")
 
     def map(self, near: Callable[[Poly], Poly], at: Callable[[Poly], Poly] | None = None) -> Goal:
         """Change the polynomials that matter near a point, and separately the conditions at it."""

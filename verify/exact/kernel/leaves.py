@@ -86,6 +86,7 @@ def newton(goal: Goal, weights: Sequence[Sequence[int]], witness: Sequence[str])
         require(min(w) >= 0 and goal.local.issuperset(moved), "the weights do not shrink to the point")
         orders = [order((m for g in f.generators for m in g.monomials), w) for f in goal.factors]
         total = sum((f.power * k for f, k in zip(goal.factors, orders, strict=True)), Fraction(0))
+        require(total, "f does not vanish along the weights")
         ratios.add(sum(mass[x] * w[x] for x in moved) / total)
     require(len(ratios) == 1, "the weights give different bounds")
     goal.confirm_witness(witness)
@@ -149,7 +150,8 @@ def arrangement(goal: Goal, witness: Sequence[str]) -> Outcome:
     planes = [factor.generators[0] for factor in goal.factors if len(factor.generators) == 1]
     linear = all(p.degree == 1 and p.variables <= goal.local and not goal.on(p) for p in planes)
     require(linear and len(planes) == len(goal.factors) and not goal.region, "not an arrangement")
-    require(all(factor.power >= 0 for factor in goal.factors), "f has a denominator")
+    powers = [factor.power for factor in goal.factors]
+    require(any(powers) and min(powers) >= 0, "f is constant, or has a denominator")
     goal.confirm_witness(witness)
     normals = [{x: plane.derivative(x).lead for x in plane.variables} for plane in planes]
     ranks = {frozenset[int](): 0}

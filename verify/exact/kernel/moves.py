@@ -189,7 +189,10 @@ def multiplicity(goal: Goal, variable: int, orders: Sequence[tuple[int, int]]) -
         total += order * factor.power
     factors = tuple(factor for factor in goal.factors if factor not in involved)
     region = tuple(poly for poly in goal.region if x not in poly.variables)
-    wide = replace(goal, factors=factors, region=region).extended([goal.names[x] + "′"], VARIABLE)
+    rest = replace(goal, factors=factors, region=region, inside=())
+    wide = replace(rest, points=goal.points.within(variables(rest.integrand))).extended(
+        [goal.names[x] + "′"], VARIABLE
+    )
     factors = (*wide.factors, Factor((wide.symbol(goal.size),), total))
     return only(replace(wide, factors=factors, local=goal.local | {goal.size}), upper=False)
 

@@ -117,6 +117,11 @@ class Poly:
         return [Poly(self.raw.context().from_dict({powers: c})) for powers, c in self.raw.terms()]
 
     @property
+    def is_factorable(self) -> bool:
+        most = MAX_FACTOR_DEGREE * (3 if len(self.variables) == 1 else 1)
+        return self.degree <= most and len(self) <= MAX_FACTOR_TERMS
+
+    @property
     def factors(self) -> tuple[tuple[Poly, int], ...]:
         """Monic factors with their multiplicities: irreducible ones, unless the polynomial is huge."""
         return _factors(self)
@@ -217,7 +222,7 @@ def _factors(poly: Poly) -> tuple[tuple[Poly, int], ...]:
     content = poly.content
     found = [(Poly.variable(x, poly.size), power) for x, power in content.monomials[0].items()]
     rest = poly // content if found else poly
-    if rest.degree == 1 or rest.degree > MAX_FACTOR_DEGREE or len(rest) > MAX_FACTOR_TERMS:
+    if rest.degree == 1 or not rest.is_factorable:
         return (*found, (rest.monic, 1))
     return (*found, *sorted((Poly(raw).monic, int(power)) for raw, power in rest.raw.factor()[1]))
 
@@ -228,6 +233,15 @@ def product(polys: Iterable[Poly], size: int) -> Poly:
 
 def variables(polys: Iterable[Poly]) -> frozenset[int]:
     return frozenset[int]().union(*(poly.variables for poly in polys))
+
+
+def components(supports: Iterable[frozenset[int]]) -> list[frozenset[int]]:
+    """Merge the sets that overlap."""
+    blocks: list[frozenset[int]] = []
+    for support in filter(None, supports):
+        touched = [block for block in blocks if block & support]
+        blocks = [block for block in blocks if not block & support] + [support.union(*touched)]
+    return sorted(blocks, key=min)
 
 
 def ordered(polys: Iterable[Poly]) -> tuple[Poly, ...]:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,9 +12,9 @@ from functools import partial
 from flint import arb
 
 from verify.exact.kernel.analytic import Expansion, KinkError, plain
-from verify.exact.kernel.goal import NOTHING, REMAINDER, Factor, Goal
+from verify.exact.kernel.goal import INFINITE, NOTHING, REMAINDER, Factor, Goal
 from verify.exact.kernel.moves import Outcome, whole
-from verify.exact.kernel.polynomial import Poly, product, rational, require
+from verify.exact.kernel.polynomial import Poly, UnprovedError, product, rational, require
 from verify.exact.kernel.systems import System, is_empty
 from verify.exact.kernel.tidy import VOID, tidy
 from zeta.expression import ONE, Expr, fold, substitute, symbol, walk
@@ -34,15 +35,22 @@ def read(problem: Problem, order: int, at: Mapping[str, str] | None = None) -> O
     require(problem.function is None, "a callable has no formula to reason about")
     require(1 <= whole([order])[0] <= 40, "the order of expansion is out of range")
     real = problem.field == "real"
-    require(real or not (problem.box or problem.where), "over ℂ, only local values are proved")
+    require(real or not problem.where, "inequalities have no meaning over ℂ")
     require(at is None or problem.box, "a local problem has its own point")
     point = problem.at if at is None else {name: parse_number(at[name]) for name in problem.variables}
     box = problem.box or {}
     walls = [side for x, (low, high) in box.items() for side in (symbol(x) - low, high - symbol(x))]
-    formulas = [problem.prior or ONE, *problem.generators, *problem.where, *walls]
+    formulas = [problem.prior or ONE, *problem.generators, *problem.where, *walls * real]
     if point is None:
-        ranges = {x: arb(rational(low)).union(arb(rational(high))) for x, (low, high) in box.items()}
+        # A complex box is enlarged to all of space, where real intervals say nothing.
+        ranges = {
+            x: arb(rational(low)).union(arb(rational(high))) if real else arb.nan()
+            for x, (low, high) in box.items()
+        }
     else:
+        require(
+            real or all(low < point[x] < high for x, (low, high) in box.items()), "the point is not inside"
+        )
         ranges = dict.fromkeys(problem.variables, arb(0))
         formulas = substitute(formulas, {x: symbol(x) + value for x, value in point.items()})
     goals: list[Goal] = []
@@ -53,12 +61,14 @@ def read(problem: Problem, order: int, at: Mapping[str, str] | None = None) -> O
         expansion = Expansion(formulas, ranges, None if point is None else order, real=real)
         try:
             reader = _Reader(expansion, formulas[count:])
-            goals.append(reader.goal(formulas[0], formulas[1:count], 2 if problem.ideal else 1))
+            goals.append(reader.goal(formulas[0], formulas[1:count], 2 if problem.ideal and real else 1))
         except KinkError as kink:
             for side, boundary in zip(kink.sides, (kink.boundary, -kink.boundary), strict=True):
                 pending.append([*_replaced(formulas, kink.node, side), boundary])
     outcome = Outcome([partial(replace, goal) for goal in goals])
-    return outcome if at is None else replace(outcome, lower=lambda _: NOTHING)
+    if at is not None:
+        return replace(outcome, lower=lambda _: NOTHING)
+    return outcome if real or not box else replace(outcome, upper=lambda _: INFINITE)
 
 
 def _replaced(formulas: Sequence[Expr], old: Expr, new: Expr) -> list[Expr]:
@@ -98,7 +108,7 @@ class _Reader:
             return VOID
         require(self.sign(prior) > 0, "the prior is not shown to be nonnegative on the region")
         f = self.total([self.magnitude(self.core(generator)) for generator in generators])
-        # Over ℂ every exponent counts double: |f|^(2z), and |Jacobian|² in the measure.
+        # Over ℂ every exponent counts double: ‖generators‖^(2z), and |Jacobian|² in the measure.
         half = 1 if self.expansion.real else 2
         factors = [Factor(ideal, power * exponent) for ideal, exponent in f.items()]
         factors += [Factor(ideal, Fraction(0), k / half) for ideal, k in self.magnitude(prior).items()]
@@ -156,9 +166,8 @@ class _Reader:
             return self.magnitude(node.args[0])
         if node.op == "pow":
             base = node.args[0]
-            require(
-                node.value.denominator == 1 or self.sign(base) > 0, f"{base} may be negative under a root"
-            )
+            if node.value.denominator > 1 and self.sign(base) <= 0:
+                raise UnprovedError(f"{textwrap.shorten(str(base), 60)} may be negative under a root")
             return {ideal: k * node.value for ideal, k in self.magnitude(base).items()}
         if node.op == "mul":
             found: Magnitude = {}

@@ -7,13 +7,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial, reduce
 
-from flint import fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from verify.exact.kernel.polynomial import (
-    MAX_FACTOR_DEGREE,
     Poly,
     UnprovedError,
     fraction,
@@ -25,7 +23,8 @@ from verify.exact.kernel.polynomial import (
 )
 
 T = Poly.variable(0, 1)
-MAX_PLANE_DEGREE = 16
+MAX_PLANE_DEGREE = 24
+MAX_BISECTIONS = 2_000
 
 
 @dataclass(frozen=True)
@@ -72,39 +71,45 @@ class System:
 
 
 def _dense(poly: Poly) -> fmpq_poly:
-    require(poly.degree <= MAX_FACTOR_DEGREE, "a degree is too high to isolate roots")
+    require(poly.is_factorable, "a degree is too high to isolate roots")
     return fmpq_poly([poly.raw[(power,)] for power in range(poly.degree + 1)])
 
 
 def _irreducibles(polys: Iterable[Poly]) -> set[Poly]:
     found = {factor for poly in polys for factor, _ in poly.factors}
-    require(all(p.degree <= MAX_FACTOR_DEGREE for p in found), "a degree is too high to factor")
+    require(all(p.is_factorable for p in found), "a degree is too high to factor")
     return found
 
 
 def separators(polys: Iterable[Poly]) -> list[Fraction]:
     """Return a simple rational in each open interval that the real roots of polynomials in T leave."""
-    factors, ends = _irreducibles(polys), []
-    if all(factor.degree == 1 for factor in factors):
-        ends = sorted((-factor.at({0: 0}).lead,) * 2 for factor in factors)
-    else:
-        require(sum(len(factor.text) for factor in factors) < 20_000, "too many roots to isolate")
-        roots: list[Any] = _dense(product(factors, 1)).complex_roots()
-        for root, _ in roots:
-            if root.imag.is_zero():
-                centre, radius = fraction(root.real.mid().fmpq()), fraction(root.real.rad().fmpq())
-                ends.append((centre - radius, centre + radius))
-        ends.sort()
-    if not ends:
-        return [Fraction(0)]
-    inner = [_between(below[1], above[0]) for below, above in itertools.pairwise(ends)]
-    return [Fraction(math.ceil(ends[0][0]) - 1), *inner, Fraction(math.floor(ends[-1][1]) + 1)]
+    return list(_separators(ordered(_irreducibles(polys))))
 
 
-def _between(low: Fraction, high: Fraction) -> Fraction:
-    require(low < high, "two roots were not separated")
-    middles = (Fraction(round((low + high) / 2 * 2**k), 2**k) for k in itertools.count())
-    return next(middle for middle in middles if low < middle < high)
+@lru_cache(maxsize=4096)
+def _separators(factors: tuple[Poly, ...]) -> tuple[Fraction, ...]:
+    if not factors:
+        return (Fraction(0),)
+    require(sum(len(factor.text) for factor in factors) < 50_000, "too many roots to isolate")
+    poly = _dense(product(factors, 1))
+    # Fujiwara's bound on the roots of a monic polynomial, rounded up to a power of 2.
+    sizes = [c.p.bit_length() - c.q.bit_length() + 1 for c in poly.coeffs()[-2::-1]]
+    reach = fmpq(2) ** (2 + max(0, *(-(-size // k) for k, size in enumerate(sizes, 1))))
+    gaps, pending = [[-reach]], [(-reach, reach)]
+    for _ in range(MAX_BISECTIONS):
+        if not pending:
+            return tuple(fraction(min(gap, key=fmpq.height_bits)) for gap in gaps)
+        low, high = pending.pop()
+        # Descartes: once the interval is mapped to (0, ∞), no or one change of sign is no or one root.
+        mapped = fmpq_poly(poly(fmpq_poly([low, high - low])).coeffs()[::-1])(fmpq_poly([1, 1]))
+        changes = sum(a != b for a, b in itertools.pairwise(c > 0 for c in mapped.numer().coeffs() if c))
+        if changes > 1:
+            middle = next(m for k in itertools.count(1) if poly(m := low + (high - low) / 2**k))
+            pending += [(middle, high), (low, middle)]
+        else:
+            gaps += [[]] * changes
+            gaps[-1].append(high)
+    raise UnprovedError("roots are too close to separate")
 
 
 def plane_curves(system: System) -> Iterator[tuple[Poly, Poly]]:
@@ -114,33 +119,41 @@ def plane_curves(system: System) -> Iterator[tuple[Poly, Poly]]:
     vertical line meets the same conditions. So lines in both directions meet every piece of the solution
     set but its isolated points, where an equation is singular or crosses another.
     """
+    equations = [poly for poly in system.zero if poly]
+    if not equations or not reduce(fmpq_mpoly.gcd, (poly.raw for poly in equations)).is_constant():
+        yield from _lines(system, both=bool(equations))
+    for curve in sorted(_irreducibles(equations[:1])):
+        crossing = [poly for poly in equations if poly % curve] or [curve.derivative(min(curve.variables))]
+        yield from _crossings(curve, crossing[:4])
+
+
+def _lines(system: System, *, both: bool) -> Iterator[tuple[Poly, Poly]]:
     factors = sorted(_irreducibles(system.polys))
     require(sum(p.degree for p in factors if len(p.variables) > 1) <= 2 * MAX_PLANE_DEGREE, "too many curves")
     require(all(p.degree <= MAX_PLANE_DEGREE and len(p.text) < 4000 for p in factors), "a degree is too high")
-    equations = [poly for poly in system.zero if poly]
-    for x, y in ((0, 1), (1, 0))[: 1 + bool(equations)]:
+    for x, y in ((0, 1), (1, 0))[: 1 + both]:
         upright = [poly for poly in factors if y in poly.variables]
         shadows = [poly.coefficients(y)[poly.degrees.get(y, 0)] for poly in factors]
         shadows += [Poly(poly.raw.resultant(poly.raw.derivative(y), y)) for poly in upright]
         shadows += [Poly(p.raw.resultant(q.raw, y)) for p, q in itertools.combinations(upright, 2)]
         for value in separators(shadow.moved(1, {x: 0}) for shadow in shadows):
             yield (T, Poly.number(value, 1)) if x else (Poly.number(value, 1), T)
-    for curve in sorted(_irreducibles(equations[:1])):
-        crossing = [poly for poly in equations if poly % curve] or [curve.derivative(min(curve.variables))]
-        yield from _crossings(curve, crossing[0])
 
 
-def _crossings(first: Poly, second: Poly) -> list[tuple[Poly, Poly]]:
-    """Return curves through the common zeros of coprime polynomials, with T = x0 + shear·x1 on each."""
+def _crossings(first: Poly, others: Sequence[Poly]) -> list[tuple[Poly, Poly]]:
+    """Return curves, with T = x0 + shear·x1, through the zeros of a polynomial and others prime to it."""
+    require(first.degree * max(poly.degree for poly in others) <= 300, "too many crossings")
     t, y = Poly.variable(0, 2), Poly.variable(1, 2)
     for shear in range(8):
-        p, q = (poly.substitute(0, t - y * shear) for poly in (first, second))
+        p, *rest = (poly.substitute(0, t - y * shear) for poly in (first, *others))
         if 1 not in p.variables:
             continue
         curves = []
-        shadow = Poly(p.raw.resultant(q.raw, 1)).moved(1)
-        for modulus in map(_dense, sorted(_irreducibles([shadow]))):
-            if len(common := _gcd(_by_height(p, modulus), _by_height(q, modulus), modulus)) == 1:
+        shadow = Poly(reduce(fmpq_mpoly.gcd, (p.raw.resultant(q.raw, 1) for q in rest))).moved(1)
+        for modulus in (_dense(m) for m in sorted(_irreducibles([shadow])) if len(separators([m])) > 1):
+            require(modulus.degree() <= MAX_PLANE_DEGREE, "a crossing has too high a degree")
+            common = reduce(partial(_gcd, modulus=modulus), (_by_height(q, modulus) for q in (p, *rest)))
+            if len(common) == 1:
                 continue
             # One zero above this root makes the gcd a power of y − height, which its second term shows.
             height = -common[-2] / (len(common) - 1) if common else fmpq_poly()
@@ -176,7 +189,7 @@ def _monic(poly: list[fmpq_poly], modulus: fmpq_poly) -> list[fmpq_poly]:
         poly = poly[:-1]
     if not poly:
         return poly
-    require(poly[-1].numer().height_bits() * modulus.degree() < 200_000, "coefficients grew too long")
+    require(poly[-1].numer().height_bits() * modulus.degree() < 40_000, "coefficients grew too long")
     inverse = poly[-1].xgcd(modulus)[1]
     return [coefficient * inverse % modulus for coefficient in poly]
 

@@ -30,7 +30,7 @@ class Shape:
         self.targets, self.pieces = self._pieces(self.first), self._pieces(goal.integrand)
         monomials = [g for f in goal.factors for g in f.generators if len(g) == 1]
         self.held = variables(monomials + [g.content for g in self.first])
-        self.held |= variables(g.content for g in goal.region) & goal.local
+        self.held |= variables(g.content for g in goal.region if g.index is None or g.index in goal.local)
 
     def _order(self, poly: Poly) -> int:
         return min(sum(k for x, k in m.items() if x in self.goal.local) for m in poly.monomials)
@@ -104,7 +104,14 @@ class Shape:
         changed: set[int] = set()
         for poly in self._candidates():
             self.budget.spend(1)
-            if len(poly) == 1 or poly in seen or poly.variables & changed or goal.is_unit(poly):
+            moves_constants = not poly.variables <= goal.movable and goal.on(poly)
+            if (
+                len(poly) == 1
+                or moves_constants
+                or poly in seen
+                or poly.variables & changed
+                or goal.is_unit(poly)
+            ):
                 continue
             seen.add(poly)
             # A polynomial in one free variable only renames the points.

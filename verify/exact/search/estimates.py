@@ -30,6 +30,11 @@ def local_terms(goal: Goal, polys: tuple[Poly, ...]) -> list[Monomial]:
     return minimal(map(dict, dict.fromkeys(terms)))
 
 
+def even_newton(goal: Goal) -> Step:
+    """The Newton bound that needs no linear program: shrink all the variables alike."""
+    return Step("newton", {"weights": [[int(x in goal.local) for x in range(goal.size)]]}, NOTHING)
+
+
 def estimates(goal: Goal, budget: Budget) -> Iterator[Step]:
     vanishing = {i: factor for i, factor in enumerate(goal.factors) if factor.power > 0}
     if not all(factor.generators for factor in vanishing.values()):
@@ -50,14 +55,15 @@ def estimates(goal: Goal, budget: Budget) -> Iterator[Step]:
             places = [(i, j) for i, indices in monomials.items() for j in indices]
             shares = [[i, j, str(share)] for (i, j), share in zip(places, lower.shares, strict=True) if share]
             yield Step("monomials", {"value": str(lower.value), "shares": shares})
-    with suppress(UnprovedError):
-        ideals = [
-            (f.power, terms) for f in vanishing.values() if all(terms := local_terms(goal, f.generators))
-        ]
-        if ideals and all(goal.orthant(poly)[1] for poly in goal.region):
+    ideals = [(f.power, terms) for f in vanishing.values() if all(terms := local_terms(goal, f.generators))]
+    if ideals and all(goal.orthant(poly)[1] for poly in goal.region):
+        try:
             upper = Diagonal(ideals, masses(goal), goal.size, budget)
             if lower and lower.value == upper.value:
                 upper.complete()
+        except UnprovedError:
+            yield even_newton(goal)
+        else:
             yield Step("newton", {"weights": upper.weights}, Pair(upper.value, -len(upper.weights)))
     planes = [factor.generators for factor in goal.factors]
     if len(planes) > 2 and all(

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from verify.exact.kernel.analytic import is_transcendental
 from verify.exact.kernel.goal import Goal
-from verify.exact.search.estimates import Step, multiplicity
+from verify.exact.search.estimates import Step, even_newton, multiplicity
 from verify.exact.search.linear import primitive
 from zeta.errors import InputError
 from zeta.expression import walk
@@ -58,9 +58,9 @@ def readings(problem: Problem, hints: Sequence[Hint]) -> Iterator[Step]:
 
     for hint in hints:
         yield from near(hint.point or {}, 0)
-    yield Step("read", {"order": 1})
     nearest = {x: min(max(low, Fraction(0)), high) for x, (low, high) in problem.box.items()}
     yield from near(nearest, 0)
+    yield Step("read", {"order": 1})
     marks = ((low, (low + high) / 2, high) for low, high in problem.box.values())
     for values in itertools.islice(itertools.product(*marks), 0 if exact else 27):
         yield from near(dict(zip(problem.box, values, strict=True)), 1)
@@ -70,6 +70,8 @@ def opening(goal: Goal, hints: Sequence[Hint]) -> Iterator[Step]:
     """Yield cheap lower bounds, to stand if the search does not finish, and the suggested blow-ups."""
     if not goal.void and goal.size <= 30:
         yield from multiplicity(goal)
+    if goal.size > 30:
+        yield even_newton(goal)
     yield Step("degree")
     yield Step("jacobian_rank")
     for hint in hints:

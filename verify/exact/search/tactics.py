@@ -7,15 +7,26 @@ one is smooth, by cases where that depends on the point, and by a blow-up where 
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
+
+from flint import fmpq_mpoly
 
 from verify.exact.kernel.goal import Goal
-from verify.exact.kernel.polynomial import Monomial, Poly, UnprovedError, determinant, ordered, variables
+from verify.exact.kernel.leaves import masses
+from verify.exact.kernel.polynomial import (
+    Monomial,
+    Poly,
+    UnprovedError,
+    components,
+    determinant,
+    ordered,
+    variables,
+)
 from verify.exact.search.budget import Budget
 from verify.exact.search.coordinates import Shape
 from verify.exact.search.estimates import Step, estimates, local_terms, multiplicity
 from verify.exact.search.linear import Diagonal, contraction, symmetries
-from verify.exact.search.witness import Witnesses, components
+from verify.exact.search.witness import Witnesses
 
 
 class Tactics:
@@ -28,6 +39,17 @@ class Tactics:
 
     def steps(self) -> Iterator[Step]:
         goal = self.goal
+        on_curve = (
+            goal.size == 2
+            and not goal.local
+            and not goal.opaque
+            and len(variables(goal.points.zero) & goal.movable) == 2
+        )
+        if on_curve:
+            yield from multiplicity(goal)
+            if len(goal.points.zero) > 1 and (step := self.split_order()):
+                yield step
+                return
         if goal.points.zero + goal.points.positive + goal.region[1:] or not any(
             f.power > 0 for f in goal.factors
         ):
@@ -36,15 +58,19 @@ class Tactics:
         if step := self.separate() or self.solve_equation():
             yield step
         elif loose := [i for i, g in enumerate(goal.region) if len(g) > 1 and goal.on(g)]:
-            yield Step("interior", {"inequalities": loose})
-            yield Step("cases", {"polynomial": self.likeliest_wall(loose).text}, detour=3)
+            # In the plane, walls meet in few ways, so once one has mattered they are all taken in turn.
+            plane = len(goal.movable) <= 2
+            if not (plane and goal.points.positive):
+                yield Step("interior", {"inequalities": loose})
+            yield Step("cases", {"polynomial": self.likeliest_wall(loose).text}, detour=1 if plane else 3)
         elif step := self.shape.untangle() or self.symmetry():
             yield step
         else:
             yield from estimates(goal, self.budget)
-            if goal.points.zero and not goal.opaque:
+            if (goal.points.zero or goal.size <= 3) and not (goal.opaque or on_curve):
                 yield from multiplicity(goal)
             yield from self.branch()
+            masses(goal)  # If a prior that is not integrable is what stopped the search, this says so.
 
     def separate(self) -> Step | None:
         goal = self.goal
@@ -69,12 +95,38 @@ class Tactics:
     def solve_equation(self) -> Step | None:
         """Make the equations of the points into local variables, where they allow it."""
         for equation in self.goal.points.zero:
-            if len(equation.factors) > 1:
+            if len(equation.factors) > 1 and all(self.goal.on(p) for p, _ in equation.factors):
                 return _cases(equation.factors[0][0])
             if (
                 step := self.shape.solve([equation])
                 or self.split_variable(equation)
                 or self.split_slope(equation)
+            ):
+                return step
+        return self.split_crossings() if self.goal.points.zero else None
+
+    def split_order(self) -> Step | None:
+        """Sort the points of a plane curve by its order in one variable: most are then too mild to matter."""
+        x = min(self.goal.movable, key=lambda x: self.shape.degrees.get(x, 0))
+        for poly in self.shape.targets:
+            while poly and not self.goal.on(poly):
+                poly = poly.derivative(x)
+            if step := self.split(poly):
+                return step
+        return None
+
+    def split_crossings(self) -> Step | None:
+        """Take the common points of plane curves one set of conjugates at a time."""
+        first, *others = self.goal.points.zero
+        others = [
+            p for p in others if len(first.variables | p.variables) == 2 and first.degree * p.degree <= 600
+        ][:3]
+        for x in sorted(first.variables) if others and len(variables(others) | first.variables) == 2 else ():
+            self.budget.spend(sum(first.degree * poly.degree for poly in others))
+            shadows = [first.raw.resultant(p.raw, x) if x in p.variables else p.raw for p in others]
+            factors = [p for p, _ in Poly(reduce(fmpq_mpoly.gcd, shadows)).factors]
+            if all(map(self.goal.on, factors)) and (
+                step := next(filter(None, map(self.split, factors)), None)
             ):
                 return step
         return None

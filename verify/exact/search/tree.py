@@ -76,13 +76,6 @@ class Node:
     def upper(self) -> Pair:
         return self.proofs["upper"].bound
 
-    def each_attempt(self) -> Iterator[Attempt]:
-        yield from self.attempts
-        with suppress(UnprovedError):
-            for step in self.untried:
-                self.attempts.append(Attempt(step))
-                yield self.attempts[-1]
-
 
 class Search:
     """`opening` gives steps to try first on the goals that the problem is read as."""
@@ -121,7 +114,7 @@ class Search:
             return False
         self.budget.spend(1)
         node.active, exhausted = True, True
-        for attempt in node.each_attempt():
+        for attempt in self.attempts(node):
             left = slack if exhausted else slack - attempt.step.detour
             if left >= 0 and (outcome := self.outcome(node, attempt, cutoff)):
                 try:
@@ -145,6 +138,15 @@ class Search:
                 break
         node.active, node.visited = False, (slack, cutoff, exhausted)
         return exhausted
+
+    def attempts(self, node: Node) -> Iterator[Attempt]:
+        yield from node.attempts
+        try:
+            for step in node.untried:
+                node.attempts.append(Attempt(step))
+                yield node.attempts[-1]
+        except UnprovedError as error:
+            self.refusal = self.refusal or str(error)
 
     def outcome(self, node: Node, attempt: Attempt, cutoff: Pair) -> Outcome | None:
         step = attempt.step

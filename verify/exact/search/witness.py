@@ -1,26 +1,17 @@
 """Points that satisfy polynomial conditions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import partial
 
 from verify.exact.kernel.goal import Goal
-from verify.exact.kernel.polynomial import Poly, UnprovedError, variables
+from verify.exact.kernel.polynomial import Poly, UnprovedError, components, variables
 from verify.exact.kernel.systems import System, T, separators, solving_curve
 from verify.exact.search.budget import Budget
 
 MAX_GUESSES = 60
 _SIMPLE = [Fraction(n, d) for d in (1, 2, 3, 8, 32) for n in (0, 1, -1, 2, -2, 3, 5, 7)]
 Curve = dict[int, Poly]
-
-
-def components(supports: Iterable[frozenset[int]]) -> list[frozenset[int]]:
-    """Merge the sets that overlap."""
-    blocks: list[frozenset[int]] = []
-    for support in filter(None, supports):
-        touched = [block for block in blocks if block & support]
-        blocks = [block for block in blocks if not block & support] + [support.union(*touched)]
-    return sorted(blocks, key=min)
 
 
 class Witnesses:
@@ -43,8 +34,7 @@ class Witnesses:
             if part not in self.known:
                 self.known[part] = self._solve_block(part, block)
             curve = self.known[part]
-            # A witness has one parameter, so only one block may be irrational.
-            if curve is None or (variables(curve.values()) and variables(found.values())):
+            if curve is None:
                 return None
             found |= curve
         return found
@@ -74,7 +64,10 @@ class Witnesses:
             if self.guesses < 0:
                 break
             if (found := self._solve(system.map(partial(Poly.at, values={x: value})))) is not None:
-                return found | {x: Poly.number(value, 1)}
+                # The block has one parameter, though fixing x may have cut it in several.
+                found |= {x: Poly.number(value, 1)}
+                if system.meets([found.get(y, T * 0) for y in range(system.polys[0].size)]):
+                    return found
         return None
 
 

@@ -1,0 +1,84 @@
+"""Random problems, on which the prover must agree with known answers and with itself."""
+
+from fractions import Fraction
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from verify import strategies
+from verify.exact import prove
+from verify.laws.proofs import arrangements, plane_curves, sums_of_squares
+from verify.strategies.case import coordinates, pulled_back
+from verify.strategies.changes import terms
+from zeta import Problem
+from zeta.expression import add, symbol
+
+X, Y = symbol("x"), symbol("y")
+SIDES = st.lists(terms([X, Y], 1, 3), min_size=1, max_size=2).map(lambda found: add(*found))
+
+
+def pairs(problem):
+    certificate = prove(problem, work=4_000).certificate
+    return certificate.bound("lower"), certificate.bound("upper")
+
+
+def assert_agree(whole, *parts):
+    """The pair of the whole is the least pair of the parts."""
+    lower, upper = (min(side) for side in zip(*parts, strict=True))
+    assert (whole[0].value == 0 or whole[0] <= upper) and (lower.value == 0 or lower <= whole[1])
+
+
+def known_answers(data):
+    case = data.draw(
+        strategies.disguised_germs() | strategies.complex_germs() | strategies.monomials(priors=True)
+    )
+    lower, upper = pairs(case.problem)
+    assert lower.value <= case.value <= upper.value
+    assert case.theta is None or lower <= (case.value, -case.theta) <= upper
+
+
+def every_plane_curve_is_settled(data):
+    bounds = prove(data.draw(plane_curves() | arrangements()))
+    assert bounds.theta
+
+
+def coordinates_do_not_matter(data):
+    problem = data.draw(plane_curves() | arrangements() | sums_of_squares())
+    moved = pulled_back(problem, data.draw(strategies.polynomial_maps(coordinates(problem))))
+    assert_agree(pairs(problem), pairs(moved))
+
+
+def an_inequality_cuts_a_point_in_two(data):
+    f, side, weight = data.draw(plane_curves()).f, data.draw(SIDES), data.draw(SIDES)
+    prior = data.draw(st.sampled_from([None, f"abs({weight})", f"abs({weight})^(-1/4)"]))
+    whole, *halves = (
+        pairs(Problem(f, where=w, prior=prior, variables=["x", "y"])) for w in ([], [side], [-side])
+    )
+    assert_agree(whole, *halves)
+
+
+def a_wall_cuts_a_box_in_two(data):
+    f = data.draw(SIDES) ** 2 * (data.draw(SIDES) + data.draw(st.sampled_from([0, 1, Fraction(-1, 2)])))
+    cut, low = data.draw(st.sampled_from(["0", "1/2", "-1/3"])), data.draw(st.sampled_from([-1, 0, "1/2"]))
+    assert_agree(
+        *(pairs(Problem(f, box={"x": ends, "y": (low, 1)})) for ends in ((-1, 1), (-1, cut), (cut, 1)))
+    )
+
+
+@pytest.mark.parametrize("examples", [25, pytest.param(400, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "law",
+    [
+        known_answers,
+        every_plane_curve_is_settled,
+        coordinates_do_not_matter,
+        an_inequality_cuts_a_point_in_two,
+        a_wall_cuts_a_box_in_two,
+    ],
+)
+def test_law(law, examples):
+    options = settings(
+        max_examples=examples, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    )
+    options(given(st.data())(lambda data: law(data)))()
