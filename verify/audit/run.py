@@ -22,7 +22,7 @@ from zeta import Progress
 
 # A larger audit names a family's members without writing each of them out.
 MAX_DESCRIBED_CLAIMS = 200
-_DEFAULT = Settings()
+_DEFAULT = Settings(jobs=1)
 
 
 def audit_files(
@@ -36,7 +36,7 @@ def audit_files(
 ) -> Audit:
     """Judge every claim in the files. `settings.risk` is shared among them, and `timeout` is for each.
 
-    With more than one job the work goes to new processes, so a script needs `if __name__ == "__main__":`.
+    Unless `settings.jobs` is 1, new processes do the work, so a script needs `if __name__ == "__main__":`.
     """
     files = {Path(path): read_file(Path(path), encoding) for path in paths}
     rows = [row for file in files.values() for row in file.rows]
