@@ -15,7 +15,7 @@ from zeta.errors import InputError
 from zeta.expression import symbols, walk
 from zeta.machine.jit import is_ready
 from zeta.machine.kernel import descend
-from zeta.measurement import SURE_FRACTION, SURE_ORDER, Measurement, Round
+from zeta.measurement import Measurement, Round
 from zeta.prepare import prepare
 from zeta.prepare.formulas import check_open_zero_set
 from zeta.prepare.prepared import Prepared
@@ -152,13 +152,16 @@ def _check_end(problem: Problem, measurement: Measurement) -> None:
 
 
 def _so_far(problem: Problem, measurements: list[Measurement], why: str) -> Estimate:
-    """Summarise the round with the narrowest interval, counting the one that was cut short."""
-    for measurement in sorted(measurements, key=lambda item: -len(item.rounds)):
-        if measurement.rounds:
-            measurement.analyse(measurement.rounds[-1])
-            best = min(measurement.rounds, key=lambda item: item.fit.interval.width if item.fit else math.inf)
-            return _summary(problem, measurement, best, why, located=False)
-    return Estimate("unresolved", reason=why)
+    """Summarise the round with the narrowest interval. One that resolved λ before the cut still does."""
+    if not any(measurement.rounds for measurement in measurements):
+        return Estimate("unresolved", reason=why)
+    measurement = max(measurements, key=lambda item: len(item.rounds))
+    measurement.analyse(measurement.rounds[-1])
+    sound = [item for item in measurement.rounds[1:-1] if not measurement.obstacle(item)]
+    if sound and (problem.box or not location.stray_distance(sound[-1])):
+        return _summary(problem, measurement, sound[-1], None)
+    best = min(measurement.rounds, key=lambda item: item.fit.interval.width if item.fit else math.inf)
+    return _summary(problem, measurement, best, why, located=False)
 
 
 def _summary(
@@ -180,20 +183,18 @@ def _summary(
     )
     if result is None or curve is None:
         return known
-    order = max(result.orders, key=result.orders.__getitem__, default=None)
-    fraction = max(result.fractions, key=result.fractions.__getitem__, default=None)
+    order = measurement.order(last)
+    likely = {k for k, share in result.orders.items() if share > 3e-4}
+    # A pole too close to part from the first would raise the order that is seen.
+    candidates = {order} if order else likely | ({min(likely) - 1} - {0} if len(likely) == 1 else set())
     interval = Interval(result.interval.low / exponent, result.interval.high / exponent)
     return replace(
         known,
         value=result.value / exponent,
         interval=interval,
-        fraction=fraction
-        if not reason and fraction and result.fractions[fraction] >= SURE_FRACTION and fraction in interval
-        else None,
-        theta=order if not reason and order and result.orders[order] >= SURE_ORDER else None,
-        theta_candidates=tuple(
-            k for k, share in sorted(result.orders.items()) if share > (1 - SURE_ORDER) / 10 or k == order
-        ),
+        fraction=None if reason else measurement.fraction(last),
+        theta=None if reason else order,
+        theta_candidates=tuple(sorted(candidates)),
         tolerance=measurement.tolerance(result.value),
         worst_point=location.worst_point(prepared, last) if problem.box and located else None,
         slopes=Slopes(

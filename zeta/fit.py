@@ -138,17 +138,22 @@ class _Models:
         x0, x1 = (np.maximum(edge - onsets[:, :, None], 0) + back[:, :, None] for edge in (low, high))
         x1 = np.maximum(x1, x0 + 1e-3)
         mean = -(order - 1) * np.log(x1 / x0) / (x1 - x0)
-        if tie:
-            gaps = self.gaps[:, None, None]
-            mean -= np.log(np.expm1(-gaps * x1) / np.expm1(-gaps * x0)) / (x1 - x0)
         slack = 0.17 * back[:, :, None]
         spread = slack**2 + 8 * max(logs - 1, 0) * (1 + onsets[:, :, None] / 8)
-        damping = np.exp(-self.gaps[:, None, None] * x0 / 2) if tie and order == 1 else 1.0
-        corrections = [
-            logs * slack / (x0 * x1) * damping,
-            logs * spread * (x0 + x1) / (2 * (x0 * x1) ** 2) * damping,
-        ]
-        return mean, np.stack(corrections, axis=2), log_prior
+        corrections = [logs * slack / (x0 * x1), logs * spread * (x0 + x1) / (2 * (x0 * x1) ** 2)]
+        if tie:
+            gaps = self.gaps[:, None, None]
+            near, wider = (
+                np.log(np.expm1(-g * x1) / np.expm1(-g * x0)) / (x1 - x0) for g in (gaps, 1.1 * gaps)
+            )
+            damping = np.exp(-gaps * x0 / 2) if order == 1 else 1.0
+            # The gap, too, may lie between the points of its grid.
+            mean, corrections = mean - near, [*(part * damping for part in corrections), 3 * (wider - near)]
+        return (
+            mean,
+            np.stack(corrections, axis=2),
+            log_prior - (0.35 * np.log(self.gaps)[:, None] + 0.7 if tie else 0),
+        )
 
     def evaluate(self, order: float, tie: bool) -> _Class:
         mean, corrections, log_prior = self._shapes(order, tie)
@@ -159,9 +164,9 @@ class _Models:
         along = np.einsum("grvb,gb->grv", white, self.ones) / self.information[:, None, None]
         white -= along[..., None] * self.ones[:, None, None]
         gram = np.einsum("grvb,grwb->grvw", white, white)
-        a, b, c = gram[..., 1, 1] + 1, gram[..., 1, 2], gram[..., 2, 2] + 1
-        determinant = np.maximum(a * c - b * b, 1.0)
-        inverse = np.stack([np.stack([c, -b], -1), np.stack([-b, a], -1)], -2) / determinant[..., None, None]
+        precision = gram[..., 1:, 1:] + np.eye(corrections.shape[2])
+        precision *= 1 + 1e-12 * np.eye(corrections.shape[2])
+        inverse, log_determinant = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
         amounts = np.einsum("grvw,grw->grv", inverse, gram[..., 0, 1:])
         squares = gram[..., 0, 0] - (amounts * gram[..., 0, 1:]).sum(axis=-1)
         means = along[..., 0] - (amounts * along[..., 1:]).sum(axis=-1)
@@ -169,7 +174,7 @@ class _Models:
             "grv,grvw,grw->gr", along[..., 1:], inverse, along[..., 1:]
         )
         log_weights = log_prior + (self.log_prior - 0.5 * np.log(self.information))[:, None]
-        log_weights = (log_weights - 0.5 * (np.abs(squares) + np.log(determinant))).ravel()
+        log_weights = (log_weights - 0.5 * (np.abs(squares) + log_determinant)).ravel()
         kept = np.argsort(-log_weights)[:_KEPT]
         weights = np.exp(log_weights[kept] - log_weights[kept[0]])
         g, root = np.unravel_index(kept[0], means.shape)
@@ -227,7 +232,9 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
     g, shape, corrections = leader.best
     # The replicates' own spread in the best model's λ catches correlations that the covariance left out.
     design = np.concatenate([np.ones((1, len(shape))), corrections]) @ models.whiten[g].T
-    influence = np.linalg.solve(design @ design.T + np.diag([0.0, 1, 1]), design)[0] @ models.whiten[g]
+    influence = (
+        np.linalg.solve(design @ design.T + np.diag(np.arange(len(design)) > 0), design)[0] @ models.whiten[g]
+    )
     observed = (curve.slopes @ influence).var(ddof=1) / len(curve.slopes)
     # Measured biases lie between none and all of that bound, so half is removed and half is allowed for.
     bias = abs(influence @ curve.bias) / 2

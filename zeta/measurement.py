@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -11,14 +12,14 @@ from zeta.fit import Curve, Fit, fit
 from zeta.machine.codes import LANES, Format
 from zeta.prepare.prepared import Prepared
 from zeta.rationals import RationalPrior
-from zeta.result import Progress
+from zeta.result import Interval, Progress
 from zeta.sampler.descent import Bin, Descent
 from zeta.sampler.tuning import Tuner
 from zeta.sampler.workers import REPLICATES, Workers
 
-SURE_ORDER, SURE_FRACTION = 0.997, 0.99
+_SURE_ORDER, _SURE_FRACTION = 0.997, 0.99
 # Work is counted in tape instructions, never in seconds, so that a seed fixes the answer.
-BUDGET = 4e11
+BUDGET = 6e11
 _BUDGET_FOR_A_FRACTION = 6e9
 _FEWEST_PARTICLES, _MOST_STATE = 64, 3e6
 _PILOT_SPAN, _USUAL_SPAN = 60.0, 130.0
@@ -69,8 +70,8 @@ class Measurement:
         last = self.pilot()
         while len(self.rounds) < _MOST_ROUNDS:
             first, descent = len(self.rounds) == 1, last.descent
-            is_settled = not first and self.shortfall(last) is None
-            if (is_settled and self._has_fraction(last)) or (descent.unbounded and not first):
+            is_settled = not first and self.obstacle(last) is None and self.order(last) is not None
+            if (is_settled and self.fraction(last)) or (descent.unbounded and not first):
                 break
             span = last.span if descent.limit else max(last.span, _USUAL_SPAN)
             growth = self._first_growth(last, span) if first else self._growth(last)
@@ -88,29 +89,24 @@ class Measurement:
         return last
 
     def _extend(self, current: Round) -> None:
-        """Go deeper with the same particles while a crossover may come, or depth is what θ lacks."""
-        for doubling in range(8):
-            descent, wanted = current.descent, self._wanted_span(current)
-            if wanted <= current.span:
-                is_close = (
-                    current.fit is not None
-                    and current.span * self._least_gap < 4
-                    and current.fit.gap * current.span < 8
-                )
-                if (
-                    current.fault
-                    or self._has_order(current)
-                    or (doubling and not is_close)
-                    or (descent.limit and len(self.rounds) < 3)
-                ):
+        """Go deeper with the same particles while a crossover may come, or more depth may settle the fit."""
+        descent = current.descent
+        for doubling in range(10):
+            span, wanted = current.span, self._wanted_span(current)
+            budget = self._budget
+            if wanted <= span:
+                if current.fault or (doubling and span * self._least_gap > 4):
                     return
-                wanted = 2 * current.span
-            price = descent.work * (wanted / current.span - 1) * (4 if descent.limit else 1)
-            before = current.span
-            if self._workers.work + price > self._budget or current.descent.unbounded:
+                if self.order(current) and not self.obstacle(current):
+                    if doubling or self.fraction(current):
+                        return
+                    budget = _BUDGET_FOR_A_FRACTION
+                wanted = 2 * span
+            price = descent.work * (wanted / max(span, 1) - 1) * (2 if descent.limit else 1)
+            if self._workers.work + price > budget or descent.unbounded:
                 return
             self._deepen(current, wanted, widen=True)
-            if current.span == before:
+            if current.span == span:
                 return
 
     def _begin(self, particles: float, mixing: float) -> Round:
@@ -153,9 +149,15 @@ class Measurement:
         current.curve = curve = Curve(low, high, np.array([part.slopes for part in bins]).T)
         prepared = self.prepared
         rationals = RationalPrior(
-            max(prepared.degree * prepared.exponent, 4) * prepared.denominator**0.5, prepared.exponent
+            max(prepared.degree * prepared.exponent, 4) * prepared.denominator**0.5,
+            prepared.exponent,
+            prepared.weighted_degree,
         )
-        current.fit = fit(curve, self._least_gap, prepared.target.dimension, rationals)
+        result = fit(curve, self._least_gap, prepared.target.dimension, rationals)
+        # A factor 1 + ε·depth lowers the slope by ε, and no curve much shorter than 1/ε can show it.
+        unseen = min(0.25 / curve.high[-1], 0.5 * self.tolerance(result.value) * prepared.exponent)
+        centre, half_width = result.interval.centre, max(result.interval.width / 2, unseen)
+        current.fit = replace(result, interval=Interval(centre - half_width, centre + half_width))
         earlier = self.rounds[-2].curve if len(self.rounds) > 1 else None
         current.fault = None
         if guards.replicates_scatter(curve):
@@ -174,7 +176,7 @@ class Measurement:
 
     def _excess(self, result: Fit) -> float:
         """Return the half-width in units of the tolerance."""
-        return result.interval.width / 2 / self.prepared.exponent / max(self.tolerance(result.value), 1e-300)
+        return result.interval.width / 2 / self.prepared.exponent / max(self.tolerance(result.value), 1e-30)
 
     def _first_growth(self, pilot: Round, span: float) -> float:
         """Predict from the pilot's noise alone how much more effort the tolerance needs at the full span."""
@@ -194,16 +196,21 @@ class Measurement:
         particles = last.descent.particles / REPLICATES
         return float(2 * last.curve.bias[-5:].mean() * particles / max(abs(last.curve.mean[-1]), 0.1))
 
-    @staticmethod
-    def _has_order(last: Round) -> bool:
-        return last.fit is not None and max(last.fit.orders.values(), default=0) >= SURE_ORDER
+    def order(self, last: Round) -> int | None:
+        """Return θ if the evidence singles it out."""
+        sure = [
+            order for order, share in (last.fit.orders if last.fit else {}).items() if share >= _SURE_ORDER
+        ]
+        # Poles closer than the depth can part look like one. Only a fraction shows that λ is not their mean.
+        is_parted = last.span * self._least_gap > 2 or self.fraction(last) is not None
+        return sure[0] if sure and (sure[0] == 1 or is_parted) else None
 
-    @staticmethod
-    def _has_fraction(last: Round) -> bool:
-        return last.fit is not None and max(last.fit.fractions.values(), default=0) >= SURE_FRACTION
-
-    def shortfall(self, last: Round) -> str | None:
-        return self.obstacle(last) or (None if self._has_order(last) else "θ is undecided")
+    def fraction(self, last: Round) -> Fraction | None:
+        """Return λ as a fraction if the evidence singles one out."""
+        for value, share in (last.fit.fractions if last.fit else {}).items():
+            if last.fit and share >= _SURE_FRACTION and value * self.prepared.exponent in last.fit.interval:
+                return value
+        return None
 
     def obstacle(self, last: Round) -> str | None:
         """Return why this round does not resolve λ."""

@@ -27,11 +27,13 @@ class RationalPrior:
     """A threshold is (h+1)/k, where k is an order of vanishing of f. So denominators up to f's degree are all
     plausible, larger ones less and less so, and least of all those with a prime factor above the degree.
 
+    A weighted degree is such an order too, so all multiples of its reciprocal are plausible.
     Slopes are `exponent` times thresholds of f.
     """
 
     degree: float
     exponent: Fraction
+    weighted_degree: int | None = None
 
     def near(self, low: float, high: float) -> tuple[list[Fraction], Floats, float]:
         """Return the simplest thresholds whose slopes lie in a range, their prior masses, and the density,
@@ -41,6 +43,8 @@ class RationalPrior:
         mass = (
             (1 + q / self.degree) ** -4 / q / np.where(_largest_prime_factors()[1:] > self.degree + 1, 20, 1)
         )
+        if self.weighted_degree:
+            mass[self.weighted_degree % q == 0] += 0.3 / math.sqrt(self.weighted_degree)
         # About 0.6·q fractions in lowest terms lie in a unit interval for each q.
         density = 0.6 * q * mass
         listed = int(min(math.sqrt(_MOST_CANDIDATES / (0.3 * (high - low) + 1e-12)), _MOST_DENOMINATORS))

@@ -50,7 +50,6 @@ class Progress:
 
     stage: str
     done: float
-    compiling: bool = False
 
 
 @dataclass(frozen=True)

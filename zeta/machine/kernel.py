@@ -70,7 +70,8 @@ def descend(
 ) -> None:
     """Run the plan on a range of replicates at each row of settings in `levels`, adding to their reports.
 
-    A row of the plan is (program, repeats, weight of its energy tally in the slope). If `rows` is not 0, the
+    A row of the plan is (program, repeats, weight of its energy tally in the slope); with repeats 1/k, it
+    runs at every k-th level. If `rows` is not 0, the
     first program leaves log weights under the `rows` coordinates, and the particles are then resampled.
     """
     lanes = particles.state.shape[2] if programs.callback else LANES
@@ -84,7 +85,9 @@ def descend(
             for entry in range(len(plan)):
                 if stop[0]:
                     return
-                index, repeats = int(plan[entry, 0]), int(plan[entry, 1])
+                if plan[entry, 1] < 1 and level % round(1 / plan[entry, 1]):
+                    continue
+                index, repeats = int(plan[entry, 0]), max(int(plan[entry, 1]), 1)
                 interpret(
                     programs, index, repeats, particles, (first, first + together), levels[level], scratch
                 )

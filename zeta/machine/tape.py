@@ -244,5 +244,5 @@ class Tape:
             # A loop that may stop early typically runs about half of its passes.
             work[start:end] *= max(code[start - 1, 3] / 2, 1)
             repeated[start:end] |= code[start - 1, 3] == 0
-        work *= 1 if self.format is Format.DOUBLE else 4
+        work *= 1 if self.format is Format.DOUBLE else 2
         return float(work[~repeated].sum()), float(work[repeated].sum())

@@ -186,6 +186,7 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     residuals = CalledResiduals(batch, state_rows(len(region.names)))
     blocks = tuple(dict.fromkeys([*gaussian[:1], *blocks]))
     exponent = Fraction(1, 2) if real and not problem.gives_residuals and not batch.rooted else Fraction(1)
+    exponent *= 2 if problem.gives_residuals and not real else 1
     return Prepared(
         Target(residuals, region, blocks, gaussian[0] if gaussian else (), tuple(directions)),
         centre,

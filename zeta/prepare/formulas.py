@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from zeta.prepare.complexes import real_parts
 from zeta.prepare.coordinates import straightened
 from zeta.prepare.polynomials import collected
 from zeta.prepare.prepared import Prepared
-from zeta.prepare.recentre import at_origin, split
+from zeta.prepare.recentre import at_origin, sign_of, split
 from zeta.prepare.regions import Centre, describe, make_region, measure_formulas, survey, typical, values_at
 from zeta.prepare.residuals import Factoriser, Product, as_residuals
+from zeta.prepare.sparsify import sparsified
 from zeta.problem import Problem
 from zeta.sampler.kit import MOST_WATCHED
 from zeta.sampler.residuals import FormulaResiduals
@@ -49,10 +51,12 @@ def _objection(generators: Sequence[Expr], names: Sequence[str]) -> str | None:
     return None
 
 
-def _rooted(factors: Product, names: Sequence[str]) -> Product:
+def _rooted(factors: Product, problem: Problem, centre: Centre) -> Product:
     """Replace a factor that never changes sign by its square root, which has simple zeros."""
-    generator = np.random.default_rng(0)
+    names, generator = problem.variables, np.random.default_rng(0)
     points = generator.normal(0, 0.3, (len(names), 512)) * 10 ** generator.uniform(-2, 0, (len(names), 512))
+    if problem.box:
+        points[:, ::2] = make_region(problem, centre, None, (), ()).draw(generator, 256)
     rooted: Product = {}
     for vector, multiplicity in factors.items():
         if len(vector) == 1 and vector[0].op == "add":
@@ -67,24 +71,27 @@ def _rooted(factors: Product, names: Sequence[str]) -> Product:
 
 
 def _residuals(
-    problem: Problem, generators: list[Expr], measure: list[Expr]
+    problem: Problem, centre: Centre, generators: list[Expr], measure: list[Expr]
 ) -> tuple[list[Expr], Fraction, list[Expr]]:
     """Return r and the exponent, with the formulas of the prior and the inequalities in r's coordinates."""
     names, local, real = problem.variables, problem.box is None, problem.field == "real"
-    factoriser = Factoriser(
-        lambda formula: local and at_origin([formula], names)[0] not in (None, ZERO), real
-    )
-    if len(generators) > 1:
-        factors = factoriser.of_sum(generators, 2)
-    else:
-        square = 1 if real and not problem.ideal else 2
-        factors = {vector: k * square for vector, k in factoriser.of(generators[0]).items()}
-    if local:
-        entries = iter(straightened([*(entry for vector in factors for entry in vector), *measure], names))
-        factors = {tuple(next(entries) for _ in vector): k for vector, k in factors.items()}
-        measure = list(entries)
-    residuals, exponent = as_residuals(_rooted(factors, names) if real else factors)
-    return list(residuals), exponent, measure
+
+    def unit_sign(formula: Expr) -> int:
+        value = at_origin([formula], names)[0] if local else None
+        return (value and sign_of(value)) or 0
+
+    factoriser = Factoriser(unit_sign, real)
+    factors = factoriser.again({tuple(generators): Fraction(1)})
+    for change in (partial(straightened, names=names), sparsified) if local else ():
+        old = [*(entry for vector in factors for entry in vector), *measure]
+        if (new := change(old)) != old:
+            entries = iter(new)
+            factors = factoriser.again(
+                {tuple(next(entries) for _ in vector): k for vector, k in factors.items()}
+            )
+            measure = list(entries)
+    residuals, exponent = as_residuals(_rooted(factors, problem, centre) if real else factors)
+    return list(residuals), exponent * (2 if problem.ideal else 1) * (1 if real else 2), measure
 
 
 def _precise_value(formula: Expr, region: Region, point: Floats) -> bool:
@@ -148,7 +155,9 @@ def _gaussian_blocks(
 def _size(problem: Problem, generators: Sequence[Expr]) -> Expr:
     """Return the formula whose modulus is t."""
     if problem.field == "complex":
-        return add(*(part**2 for pair in real_parts(generators) for part in pair))
+        return add(*(part**2 for pair in real_parts(generators) for part in pair)) ** (
+            2 if problem.ideal else 1
+        )
     return add(*(generator**2 for generator in generators)) if problem.ideal else generators[0]
 
 
@@ -159,7 +168,7 @@ def _parts(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
         if (node.op in FUNCTIONS and node.op != "abs") or (node.op == "pow" and node.value < 0):
             sums = [inner for inner in walk(node.args) if inner.op == "add"]
             terms = [term for term in sums[-1].args if symbols([term])] if sums else []
-            bases = [next(iter(Factoriser(lambda _: False, True).of(term))) for term in terms]
+            bases = [next(iter(Factoriser(lambda _: 0, True).of(term))) for term in terms]
             found.append(tuple(entry for base in bases for entry in base))
     return tuple(dict.fromkeys(filter(None, found)))[:6]
 
@@ -171,7 +180,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     generators = _recentred(problem, centre)
     objection = _objection(generators, names) if local else None
     priors, where = measure_formulas(problem, centre)
-    residuals, exponent, measure = _residuals(problem, generators, [*priors, *where])
+    residuals, exponent, measure = _residuals(problem, centre, generators, [*priors, *where])
     everything = scales.Scales([*residuals, *measure], names)
     scale_free = structure.has_positive_vector(structure.null_space(everything.differences[:, 1:]))
     log_sizes = everything.balance()
@@ -198,6 +207,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         log_sizes = np.log(region.high - region.low)[:: 1 if real else 2] - math.log(2)
     span = 2 * everything.log_range(log_sizes if scale_free or not local else everything.balance())
     degree, denominator = 2 * scales.degree(residuals), scales.denominator([*residuals, *priors])
+    weighted = scales.Scales(residuals, names).weighted_degree()
     if not real:
         residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
     residuals = _normalised(residuals, region, points)
@@ -226,6 +236,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         exponent,
         degree,
         denominator,
+        weighted_degree=None if weighted is None else abs(2 * weighted * exponent).numerator,
         least_span=max(span, 4 * scales.log_detail(generators)),
         watched=(_size(problem, generators),)
         if exact

@@ -22,6 +22,8 @@ class Prepared:
         t is comparable to (‖r‖²)^exponent.
     degree, denominator
         The degree of ‖r‖², and the common denominator of all exponents. They bound how close poles can be.
+    weighted_degree
+        The degree of f under its natural whole weights, where it has such: a likely denominator.
     least_span
         The span of depth within which the coefficients allow a crossover.
     watched
@@ -43,6 +45,7 @@ class Prepared:
     exponent: Fraction
     degree: float
     denominator: int = 1
+    weighted_degree: int | None = None
     least_span: float = 0.0
     watched: tuple[Expr, ...] = ()
     scale_free: bool = False

@@ -1,7 +1,9 @@
 """Writing |f| as a power of the length of a residual vector whose thinnest walls are simple zeros."""
 
+import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import cache
 from itertools import product
 
 from zeta.expression import ONE, Expr, add, call, multiply, symbols
@@ -13,25 +15,38 @@ Product = dict[Vector, Fraction]
 _LONGEST_VECTOR = 400
 
 
-def _is_nonnegative(formula: Expr) -> bool:
-    match formula.op:
-        case "number":
-            return formula.value >= 0
-        case "add" | "mul":
-            return all(map(_is_nonnegative, formula.args))
-        case "pow":
-            return formula.value.denominator > 1 or formula.value % 2 == 0 or _is_nonnegative(formula.args[0])
-    return formula.op in ("abs", "relu", "exp", "cosh", "sigmoid", "softplus", "pi")
-
-
 class Factoriser:
-    """`is_unit` tells which formulas stay away from 0 and infinity. `real` allows sums of squares to be split."""
+    """`unit_sign` is ±1 for a formula that stays away from 0 and infinity, and otherwise 0.
+    `real` allows sums of non-negative terms to be split."""
 
-    def __init__(self, is_unit: Callable[[Expr], bool], real: bool) -> None:
-        self._is_unit, self._real = is_unit, real
+    def __init__(self, unit_sign: Callable[[Expr], int], real: bool) -> None:
+        self._unit_sign, self._real = cache(unit_sign), real
+
+    def _sign(self, formula: Expr) -> int:
+        """Return the sign that a formula plainly keeps, or 0."""
+        match formula.op:
+            case "number":
+                return 1 if formula.value > 0 else -1
+            case "mul":
+                return math.prod(map(self._sign, formula.args))
+            case "add" if len(signs := set(map(self._sign, formula.args))) == 1 and 0 not in signs:
+                return signs.pop()
+            case "pow":
+                return self._sign(formula.args[0]) if formula.value % 2 == 1 else 1
+            case "abs" | "relu" | "exp" | "cosh" | "sigmoid" | "softplus" | "pi":
+                return 1
+        return 0 if formula.op == "symbol" else self._unit_sign(formula)
+
+    def again(self, factors: Product) -> Product:
+        return _merged(
+            [
+                (self.of_sum(vector) if len(vector) > 1 else self.of(vector[0]), k)
+                for vector, k in factors.items()
+            ]
+        )
 
     def of(self, formula: Expr, irreducible: bool = False) -> Product:
-        if not symbols([formula]) or self._is_unit(formula):
+        if not symbols([formula]) or self._unit_sign(formula):
             return {}
         match formula.op:
             case "mul":
@@ -41,29 +56,28 @@ class Factoriser:
             case "abs":
                 return self.of(formula.args[0])
             case "add":
-                for terms in (formula.args, [-term for term in formula.args]):
-                    if self._real and all(map(_is_nonnegative, terms)):
-                        return self.of_sum(terms, 1)
+                if self._real and len(signs := set(map(self._sign, formula.args))) == 1 and 0 not in signs:
+                    return self.of_sum(formula.args)
                 if not irreducible and (factors := factored(formula)):
                     return _merged([(self.of(factor, irreducible=True), k) for factor, k in factors])
         return {(formula,): Fraction(1)}
 
-    def of_sum(self, terms: Sequence[Expr], exponent: int) -> Product:
-        """Return Σ |term|^exponent, which is comparable to (Σ |term|^(2/k))^(k·exponent/2) for any k."""
+    def of_sum(self, terms: Sequence[Expr]) -> Product:
+        """Return Σ |term|, which is comparable to (Σ |term|^(2/k))^(k/2) for any k."""
         parts = [self.of(term) for term in terms]
         common = {
             v: min(part[v] for part in parts) for v in parts[0] if all(part.get(v, 0) > 0 for part in parts)
         }
         parts = [_merged([(part, 1), (common, -1)]) for part in parts]
         if not all(parts) and all(k > 0 for part in parts for k in part.values()):
-            return _merged([(common, exponent)])
+            return common
         tops = [max(part.values()) for part in parts if part and max(part.values()) > 0]
         lowest = min(tops, default=Fraction(1))
         # Whole powers keep the entries polynomial, and so keep linear blocks in view.
         if any((k / lowest).denominator > 2 for part in parts for k in part.values()):
             lowest = Fraction(1 + all(k % 2 == 0 for part in parts for k in part.values()))
         entries = dict.fromkeys(entry for part in parts for entry in _vector(part, lowest))
-        return _merged([(common, exponent), ({tuple(entries): lowest}, exponent)])
+        return _merged([(common, 1), ({tuple(entries): lowest}, 1)])
 
 
 def _merged(parts: Sequence[tuple[Product, Fraction | int]]) -> Product:

@@ -9,6 +9,7 @@ import numpy as np
 
 from zeta.expression import Expr, fold, walk
 from zeta.machine.codes import Floats
+from zeta.prepare.structure import has_positive_vector, null_space, whole_directions
 
 _KEEPS_SCALE = ("abs", "relu")
 _VANISHES_AT_ZERO = ("expm1", "log1p", "sin", "tan", "sinh", "tanh", "asin", "atan", "asinh", "atanh", "erf")
@@ -91,6 +92,22 @@ class Scales:
         """Return the widest log ratio between competing terms, or 0 if it is ordinary."""
         widest = max((float(np.ptp(rows[:, 0] + rows[:, 1:] @ log_sizes)) for rows in self.sums), default=0.0)
         return widest if widest > _ORDINARY else 0.0
+
+    def weighted_degree(self) -> Fraction | None:
+        """Return the formulas' degree under the whole weights that level their lowest terms, if those are unique."""
+        across = np.array([row - self.leading[0] for row in self.leading])
+        rows = np.unique(np.concatenate([self.differences, across])[:, 1:], axis=0)
+        used = np.abs(np.concatenate([rows, np.array(self.leading)[:, 1:]])).any(axis=0)
+        if not 1 < used.sum() <= 6:
+            return None
+        kept, basis = np.zeros((0, used.sum())), np.eye(used.sum())
+        for row in sorted(rows[:, used], key=lambda row: np.abs(row).sum())[:20]:
+            narrower = null_space(np.vstack([kept, row]))
+            if 0 < len(narrower) < len(basis) and has_positive_vector(narrower):
+                kept, basis = np.vstack([kept, row]), narrower
+        weights = whole_directions(basis) if len(basis) == 1 else []
+        degrees = [row[1:][used] @ weights[0] for row in self.leading if weights]
+        return Fraction(min(degrees)).limit_denominator(1000) if degrees else None
 
     def faintest_terms(self, log_sizes: Floats, count: int) -> list[tuple[Expr, Expr]]:
         """Return pairs (sum, term) for the terms that are smallest beside their sums."""

@@ -67,7 +67,7 @@ def null_space(equations: Floats, tolerance: float = 1e-9) -> Floats:
 def has_positive_vector(basis: Floats) -> bool:
     """Tell whether the span holds a vector of positive entries, by alternating projections."""
     vector = np.ones(basis.shape[1])
-    for _ in range(200):
+    for _ in range(50):
         vector = (basis @ np.maximum(vector, 1)) @ basis
         if vector.min() > 1e-3:
             return True
@@ -91,8 +91,8 @@ def whole_directions(basis: Floats) -> list[Block]:
     found = []
     for row in [*_echelon(basis), *_echelon(basis[:, ::-1])[:, ::-1]]:
         scale = math.lcm(
-            *(Fraction(value).limit_denominator(60).denominator for value in np.unique(row.round(6)))
+            *(Fraction(value).limit_denominator(200).denominator for value in np.unique(row.round(6)))
         )
-        if np.abs(row).max() * scale <= 60 and np.allclose(row * scale, np.round(row * scale), atol=1e-3):
+        if np.abs(row).max() * scale <= 200 and np.allclose(row * scale, np.round(row * scale), atol=1e-3):
             found.append(tuple(int(weight) for weight in np.round(row * scale)))
     return found

@@ -235,6 +235,6 @@ class Kit:
     def work(self, plan: Floats) -> float:
         """Return the instructions that a plan runs for one particle at one level."""
         return sum(
-            self.traced[int(index)].setup + repeats * self.traced[int(index)].work
+            min(repeats, 1) * self.traced[int(index)].setup + repeats * self.traced[int(index)].work
             for index, repeats, _ in plan
         )

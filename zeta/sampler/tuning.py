@@ -77,15 +77,17 @@ class Tuner:
         elif not self.trials or best.span > self.trials[-1].span:
             steps[:] = caught_up
             self.trials.append(replace(best, steps=steps.copy()))
-        return _schedule(kit, np.ceil(best.repeats * self.mixing - 0.5), best.energy_rates), steps, work
+        return _schedule(kit, self._scaled(best), best.energy_rates), steps, work
+
+    def _scaled(self, trial: Trial) -> Floats:
+        repeats = trial.repeats * self.mixing
+        return np.where(repeats < 1, repeats, np.ceil(repeats - 0.5))
 
     def description(self) -> str:
         moves = (
-            zip(self.trials[-1].kit.moves, np.ceil(self.trials[-1].repeats * self.mixing - 0.5), strict=True)
-            if self.trials
-            else ()
+            zip(self.trials[-1].kit.moves, self._scaled(self.trials[-1]), strict=True) if self.trials else ()
         )
-        return ", ".join(f"{count:.0f} × {move.name}" for move, count in moves if count)
+        return ", ".join(f"{count:.3g} × {move.name}" for move, count in moves if count)
 
 
 def _importance(kit: Kit, allowed: frozenset[str], rates: Floats) -> Floats:
@@ -164,12 +166,13 @@ def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance:
         walks, np.arange(len(worth)) == np.argmax(worth - 9 * ~walks), rates.max(axis=1) > 0.02
     )
     share = np.clip(np.floor(_RESERVE * cost(best) / max(alive.sum(), 1) / costs), 1, sweeps)
+    share[walks] = np.clip(cost(np.maximum(best, alive * share) * ~walks) / costs[walks], 1 / 8, 1)
     return np.asarray(np.maximum(best, (alive if alive.any() else usable) * share))
 
 
 def _schedule(kit: Kit, repeats: Floats, energy_rates: Floats) -> Floats:
     """Interleave the moves, and weigh each one's energy tally by the fresh samples that it holds."""
-    used = [(FIRST_MOVE + int(i), int(repeats[i]), energy_rates[i]) for i in np.flatnonzero(repeats)]
+    used = [(FIRST_MOVE + int(i), int(repeats[i]), energy_rates[i]) for i in np.flatnonzero(repeats >= 1)]
     redraws = [count for index, count, _ in used if not kit.traced[index].work]
     cycles = max([*redraws, min(3, int(repeats.max()) // 8), 1])
     rows = [[WEIGHTS, 1.0, 0.0]]
@@ -177,8 +180,9 @@ def _schedule(kit: Kit, repeats: Floats, energy_rates: Floats) -> Floats:
         for index, count, rate in used:
             if share := (count * (cycle + 1)) // cycles - (count * cycle) // cycles:
                 rows.append([index, share, share * (min(rate, 1.5) + 1e-3)])
+    rows += [[FIRST_MOVE + i, repeats[i], 0.0] for i in np.flatnonzero(repeats % 1)]
     plan = np.array(rows)
     if kit.target.integrated:
         plan[:, 2] = plan[:, 0] == WEIGHTS
-    plan[:, 2] /= plan[:, 2].sum()
+    plan[:, 2] /= plan[:, 2].sum() or 1
     return plan
