@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 MAX_DECADES = 300
 # The leading coefficient is withheld if it differs by more than this share between two depths.
 MAX_DRIFT = 0.15
+MAX_SPREAD = 0.5
 _EARLY, _LATE = (0.3, 0.6), (0.6, 1.0)
 Rows = NDArray[np.complex128]
 
@@ -113,7 +114,12 @@ class ZetaFunction:
                 self._mellin(z, value, _EARLY),
                 self._mellin(z, value - self.value_error, _LATE),
             ]
-            return _summary(self._mellin(z, value, _LATE), others, f"ζ({z:g})")
+            found = _summary(self._mellin(z, value, _LATE), others, f"ζ({z:g})")
+            # At large Re z a few samples carry the sum, and their spread understates its error.
+            masses = self._mellin(complex(z.real), value, _LATE).real
+        if masses.std(ddof=1) > MAX_SPREAD * masses.mean():
+            raise InputError(f"the replicates disagree too much at Re z = {z.real:g}: raise the effort")
+        return found
 
     @cached_property
     def leading_coefficient(self) -> Measured | None:

@@ -1,6 +1,7 @@
 """The transforms, first on curves whose formula is known, and then on the engine's."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -85,6 +86,9 @@ def test_refusals():
         function(-0.5 + 1j)
     with pytest.raises(InputError, match="deeper"):
         function.partition(1e15)
+    curve = replace(function.curve, log_volumes=function.curve.log_volumes + np.array([[0], [1]]))
+    with pytest.raises(InputError, match="replicates disagree"):
+        replace(function, curve=curve)(1)
     with pytest.raises(InputError, match="too short"):
         known(cross, HALF, 2, decades=0.1)(1)
 

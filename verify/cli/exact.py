@@ -87,6 +87,7 @@ def _prove(args: argparse.Namespace) -> "Bounds":
         timeout=timeout,
         work=args.work,
         hints=[Hint(point or None, exponents)] * bool(point or exponents),
+        interruptible=True,
     )
 
 

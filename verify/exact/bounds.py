@@ -94,6 +94,7 @@ def prove(
     timeout: float | None = None,
     work: int | None = QUICK,
     hints: Sequence[Hint] = (),
+    interruptible: bool = False,
 ) -> Bounds:
     """Prove what can be proved about λ and θ. Every bound has passed the checker.
 
@@ -108,13 +109,20 @@ def prove(
         None removes it, and then a hard problem runs until the timeout.
     hints
         Where to look first.
+    interruptible
+        Let Ctrl-C end the search as the timeout does, in place of raising.
     """
     problem = problem if isinstance(problem, Problem) else Problem(problem)
     for hint in hints:
         hint.check(problem)
     budget = Budget(work, timeout)
     search = Search(problem, readings(problem, hints), partial(opening, hints=hints), budget)
-    search.run()
+    try:
+        search.run()
+    except KeyboardInterrupt:
+        if not interruptible:
+            raise
+        budget.timed_out = True
     bounds = Bounds.of(
         Certificate(problem, {side: proof.steps() for side, proof in search.root.proofs.items()})
     )

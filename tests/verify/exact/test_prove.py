@@ -10,6 +10,7 @@ import pytest
 
 from verify import catalogue
 from verify.exact import Hint, prove
+from verify.exact.search.budget import Budget
 from verify.families import FAMILIES, one_input, theorem_6
 from zeta import InputError, Problem
 
@@ -58,7 +59,7 @@ def test_panel(problem, value, theta):
         ("x^2+y^2+z^2-w^2", {}, "1", 1),
         ("x*y", {"field": "complex", "prior": "abs(x*y)^2"}, "2", 2),
         ("x^2+x*y+y^2+y*z+z^2", {}, "3/2", 1),
-        (None, {"ideal": "x^2, y^3", "field": "complex"}, "5/6", 1),
+        (None, {"ideal": "x^2, y^3", "field": "complex"}, "5/12", 1),
         ("x^2+y^3", {"field": "complex", "box": SQUARE}, "5/6", 1),
         # Irrational tangents, points and constants
         ("(x^2-2*y^2)^2+x^7", {}, "1/2", 2),
@@ -139,6 +140,7 @@ def test_what_series_cannot_show_is_not_claimed(f, rest, value, theta):
         (Problem("abs(x)-y", field="complex"), "not analytic"),
         (Problem("(x+y+z+w)^9000-x"), "too large"),
         (Problem("x^2", prior="1/abs(x)"), "not integrable"),
+        (Problem("y-1/relu(x)"), "division by zero"),
     ],
 )
 def test_a_failed_hypothesis_gives_no_bound_and_says_why(problem, cause):
@@ -176,6 +178,20 @@ def test_the_clock_ends_a_search():
     assert_holds(bounds, *one_input(1, 6, 2))
 
 
+def test_ctrl_c_keeps_the_bounds_only_if_asked(monkeypatch):
+    spend = Budget.spend
+
+    def interrupt(self, work):
+        spend(self, work)
+        if self.spent > 15_000:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Budget, "spend", interrupt)
+    assert prove(vandermonde(5, 2), interruptible=True).upper == Fraction(11, 10)
+    with pytest.raises(KeyboardInterrupt):
+        prove(vandermonde(5, 2))
+
+
 def test_a_quick_proof_is_the_same_in_every_process():
     script = (
         "from verify.exact import prove; from verify.families import FAMILIES\n"
@@ -204,9 +220,9 @@ def test_hinted_exponents_are_tried_first_and_cannot_mislead():
     def first_weights(*hints):
         bounds = prove("x*y*(x+y)", hints=hints)
         assert bounds.lower == bounds.upper == Fraction(2, 3)
-        return bounds.certificate.steps["lower"][1]["arguments"].get("weights")
+        return bounds.certificate.steps["upper"][1]["arguments"]["weights"]
 
-    assert first_weights() is None
+    assert first_weights() == [[1, 1]]  # Those of the Newton polyhedron, with no blow-up.
     assert first_weights(Hint(exponents={"x": 0.251, "y": 0.249})) == [1, 1]
     assert first_weights(Hint(exponents={"x": 1, "y": 5})) != [1, 1]
     with pytest.raises(InputError, match="z is not a variable"):

@@ -10,6 +10,7 @@ from verify.exact.kernel.moves import Outcome
 from verify.exact.kernel.polynomial import UnprovedError, require
 from verify.exact.kernel.reading import read
 from verify.exact.kernel.tidy import tidy
+from zeta.errors import InputError
 from zeta.problem import Problem
 
 MAX_DEPTH = 250
@@ -46,7 +47,10 @@ class Line:
 def apply(goal: Goal | Problem, rule: str, arguments: Mapping[str, Any]) -> Outcome:
     if isinstance(goal, Problem):
         require(rule == "read", "a proof must start by reading the problem")
-        return read(goal, **arguments)
+        try:
+            return read(goal, **arguments)
+        except InputError as error:  # A piece of the formula may fold to 1/0, or to a huge number.
+            raise UnprovedError(str(error)) from None
     return RULES[rule](goal, **arguments)
 
 

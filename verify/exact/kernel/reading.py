@@ -61,7 +61,7 @@ def read(problem: Problem, order: int, at: Mapping[str, str] | None = None) -> O
         expansion = Expansion(formulas, ranges, None if point is None else order, real=real)
         try:
             reader = _Reader(expansion, formulas[count:])
-            goals.append(reader.goal(formulas[0], formulas[1:count], 2 if problem.ideal and real else 1))
+            goals.append(reader.goal(formulas[0], formulas[1:count], 2 if problem.ideal else 1))
         except KinkError as kink:
             for side, boundary in zip(kink.sides, (kink.boundary, -kink.boundary), strict=True):
                 pending.append([*_replaced(formulas, kink.node, side), boundary])
@@ -108,7 +108,7 @@ class _Reader:
             return VOID
         require(self.sign(prior) > 0, "the prior is not shown to be nonnegative on the region")
         f = self.total([self.magnitude(self.core(generator)) for generator in generators])
-        # Over ℂ every exponent counts double: ‖generators‖^(2z), and |Jacobian|² in the measure.
+        # Over ℂ every exponent counts double: |f|^(2z), and |Jacobian|² in the measure.
         half = 1 if self.expansion.real else 2
         factors = [Factor(ideal, power * exponent) for ideal, exponent in f.items()]
         factors += [Factor(ideal, Fraction(0), k / half) for ideal, k in self.magnitude(prior).items()]
