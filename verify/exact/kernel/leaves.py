@@ -79,6 +79,7 @@ def newton(goal: Goal, weights: Sequence[Sequence[int]], witness: Sequence[str])
     mass, ratios = masses(goal), set()
     for factor in goal.factors:
         support = variables(factor.generators)
+        require(support, "f is 0")
         plain = factor.variable in goal.movable or not factor.weight or support <= goal.movable - goal.local
         require(plain and factor.power >= 0, "the prior is not a monomial, or f has a denominator")
     for w in weights:
