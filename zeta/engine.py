@@ -20,6 +20,7 @@ from zeta.prepare import prepare
 from zeta.prepare.formulas import check_open_zero_set
 from zeta.prepare.prepared import Prepared
 from zeta.prepare.regions import describe
+from zeta.prepare.tracing import traced
 from zeta.problem import Problem
 from zeta.result import Estimate, Interval, Progress, Slopes
 from zeta.sampler.workers import OutOfTime, Workers
@@ -77,7 +78,8 @@ def estimate(
     for name, option in (("tolerance", tolerance), ("timeout", timeout), ("jobs", jobs)):
         if option is not None and not option > 0:
             raise InputError(f"{name} must be positive, but is {option}")
-    started, problem, seed = time.monotonic(), as_problem(problem), _seed(rng)
+    started, given, seed = time.monotonic(), as_problem(problem), _seed(rng)
+    problem = traced(given)
     generator = np.random.default_rng(seed)
     measurements: list[Measurement] = []
     announce_compiling()
@@ -104,7 +106,7 @@ def estimate(
         evaluations = int(workers.evaluations)
     return replace(
         result,
-        problem=problem.to_dict(),
+        problem=given.to_dict(),
         seed=seed,
         evaluations=evaluations,
         seconds=time.monotonic() - started,

@@ -14,7 +14,7 @@ from zeta.prepare.prepared import Prepared
 from zeta.prepare.regions import tightened
 from zeta.problem import Problem
 from zeta.sampler.descent import level
-from zeta.sampler.kit import FEATURES
+from zeta.sampler.kit import FEATURES, LARGEST_WALK
 from zeta.sampler.residuals import FormulaResiduals
 from zeta.sampler.start import inside
 from zeta.sampler.zeros import find_zeros
@@ -77,7 +77,9 @@ def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floa
     prepared, pilot = current.prepared, current.pilot()
     target, depth = prepared.target, pilot.descent.origin + 8
     region = replace(target.region, gaussian=frozenset())
-    if not pilot.descent.kit.has_metric:
+    # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
+    is_plain = prepared.scale_free and not prepared.least_span and (region.low < 0).all() and (region.high > 0).all()
+    if is_plain or target.residuals.count * target.dimension**2 > LARGEST_WALK:
         return []
     count = int(np.clip(4e4 / (target.residuals.count * target.dimension**2), 2, 64)) * 64
     starts = [region.draw(generator, count)]

@@ -155,7 +155,10 @@ class Measurement:
         )
         result = fit(curve, self._least_gap, prepared.target.dimension, rationals)
         # A factor 1 + ε·depth lowers the slope by ε, and no curve much shorter than 1/ε can show it.
-        unseen = min(0.25 / curve.high[-1], 0.5 * self.tolerance(result.value) * prepared.exponent)
+        # Where no fraction stands out, allow also for a transient that is too slow to see.
+        current.fit = result
+        slope, share = (0.25, 0.5) if self.fraction(current) else (1.0, 0.9)
+        unseen = min(slope / curve.high[-1], share * self.tolerance(result.value) * prepared.exponent)
         centre, half_width = result.interval.centre, max(result.interval.width / 2, unseen)
         current.fit = replace(result, interval=Interval(centre - half_width, centre + half_width))
         earlier = self.rounds[-2].curve if len(self.rounds) > 1 else None

@@ -13,6 +13,7 @@ from zeta.errors import InputError
 from zeta.machine.codes import LANES, Floats
 from zeta.prepare import prepare
 from zeta.prepare.prepared import Prepared
+from zeta.prepare.tracing import traced
 from zeta.problem import Problem
 from zeta.sampler.descent import Descent, level
 from zeta.sampler.kit import MAGNITUDES
@@ -90,7 +91,7 @@ def volume_curve(
     if not (effort > 0 and abs(decades) <= 2000):
         raise InputError("effort must be positive, and decades at most 2,000")
     announce_compiling()
-    problem, generator = _neighbourhood(as_problem(problem)), np.random.default_rng(rng)
+    problem, generator = _neighbourhood(traced(as_problem(problem))), np.random.default_rng(rng)
     lowest = -decades * math.log(10)
     with Workers(jobs) as workers:
         check_integrable(problem, generator, workers)

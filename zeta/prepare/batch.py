@@ -1,7 +1,8 @@
 """A user's vectorised function, as residuals in displacements from a centre."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,20 +28,23 @@ class Batch:
         self._problem, self._centre, self.region = problem, centre, region
         self._complex = problem.field == "complex"
         self._offset = np.array([float(centre[name]) for name in problem.variables])
-        self.rooted, self.strict = False, False
+        self.rooted = self._takes_complex_steps = False
+        self._bounds: tuple[Floats, Floats] | None = None
         self.count = len(self.raw(region.draw(np.random.default_rng(0), 37) / 64))
         self.scales = np.ones((self.count, 1))
         self.noise: Floats | None = None
         self.pattern = np.ones((self.count, len(region.names)), bool)
         self.blocks: Sequence[Sequence[int]] = ()
 
+    def confine(self, region: Region) -> None:
+        """From now on, call the function within this region only, and refuse a NaN there."""
+        reach = np.where([j in region.gaussian for j in range(len(region.names))], 1e3, 1.0)[:, None]
+        self.region, self._bounds = region, (region.low[:, None] * reach, region.high[:, None] * reach)
+
     def _arguments(self, points: Floats) -> Any:
         # Proposals stray outside the region, where the function need not be defined. They are rejected anyway.
-        reach = np.where([j in self.region.gaussian for j in range(len(points))], 1e3, 1.0)[:, None]
-        if self.strict:
-            points = np.fmax(
-                np.fmin(points, self.region.high[:, None] * reach), self.region.low[:, None] * reach
-            )
+        if self._bounds is not None:
+            points = np.fmax(np.fmin(points, self._bounds[1]), self._bounds[0])
         return (points[::2] + 1j * points[1::2] if self._complex else points).T + self._offset
 
     def raw(self, points: Floats) -> Floats:
@@ -62,7 +66,7 @@ class Batch:
         if values.dtype.kind == "f" and values.dtype.itemsize < 8:
             raise InputError(f"the callable returned {values.dtype}, which is too coarse: compute in float64")
         values = values.reshape(len(values), -1).T
-        if self.strict and np.isnan(values).any():
+        if self._bounds is not None and np.isnan(values).any():
             failed = np.isnan(values).any(axis=0) & inside(self.region, points)
             failed &= ((points > self.region.low[:, None]) & (points < self.region.high[:, None])).all(axis=0)
             if failed.any():
@@ -101,28 +105,55 @@ class Batch:
         raw, columns = self._raw_disturbed if disturbed else self.raw, list(columns)
         if self._problem.jacobian is not None and not self._complex:
             values, slopes = raw(points), self._given_jacobian(points)[:, columns]
+        elif tuple(columns) in self.blocks and not points[columns].any():
+            # In a linear block, one long step gives the exact derivative.
+            steps = np.where(self.region.high > -self.region.low, self.region.high, self.region.low)[columns, None] / 2
+            values = raw(points)
+            slopes = (self._shifted(raw, points, columns, steps) - values[:, None]) / steps
+        elif self._takes_complex_steps:
+            values, slopes = raw(points), self._complex_steps(points, columns)
         else:
-            is_linear = tuple(columns) in self.blocks and not points[columns].any()
-            if is_linear:
-                wider = np.where(self.region.high > -self.region.low, self.region.high, self.region.low)
-                steps = wider[columns, None] / 2 * np.ones(points.shape[1])
-            else:
-                sizes = np.abs(points) / self.region.spread[:, None]
-                sizes = np.maximum(sizes, 0.01 * sizes.max(axis=0)) * self.region.spread[:, None]
-                # A second step size lets the rounding probe see the truncation error too.
-                steps = sizes[columns] * _DIFFERENCE * (1 + disturbed)
-            signs = (1,) if is_linear else (1, -1)
-            probes = np.repeat(points[:, None], 1 + len(signs) * len(columns), axis=1)
-            for k, sign in enumerate(signs):
-                probes[columns, 1 + k * len(columns) + np.arange(len(columns))] += sign * steps
-            table = raw(probes.reshape(len(points), -1)).reshape(self.count, -1, points.shape[1])
-            values, ahead = table[:, 0], table[:, 1 : 1 + len(columns)]
-            slopes = (ahead - (table[:, :1] if is_linear else table[:, 1 + len(columns) :])) / (
-                len(signs) * steps
-            )
+            # A second step size lets the rounding probe see the truncation error too.
+            values, slopes = raw(points), self.differences(points, columns, raw, 1 + disturbed)
         if self.rooted:
             slopes = slopes * (np.sign(values) / (2 * np.sqrt(np.abs(values))))[:, None]
         return self._finished(values), slopes * self.scales[:, :, None]
+
+    def _shifted(self, function: Callable[[Any], Any], points: Any, columns: Sequence[int], steps: Any) -> Any:
+        probes = np.repeat(points[:, None], len(columns), axis=1)
+        probes[columns, np.arange(len(columns))] += steps
+        return function(probes.reshape(len(points), -1)).reshape(self.count, len(columns), -1)
+
+    def differences(self, points: Floats, columns: Sequence[int], raw: Callable[[Floats], Floats], stretch: float = 1) -> Floats:
+        spread = self.region.spread[:, None]
+        sizes = np.abs(points) / spread
+        steps = (np.maximum(sizes, 0.01 * sizes.max(axis=0)) * spread)[columns] * _DIFFERENCE * stretch
+        ahead, behind = (self._shifted(raw, points, columns, sign * steps) for sign in (1, -1))
+        return np.asarray((ahead - behind) / (2 * steps))
+
+    def _complex_steps(self, points: Floats, columns: Sequence[int]) -> Floats:
+        """For an analytic function, Im r(x + ih)/h is the derivative, and nothing cancels however small h is."""
+        function, steps = self._problem.function, 1e-12 * np.abs(points[columns]) + 1e-200
+        assert function is not None
+        arguments = self._arguments(points).T.astype(complex)
+        return np.asarray(self._shifted(lambda z: np.asarray(function(z.T)).T, arguments, columns, 1j * steps).imag / steps)
+
+    def choose_derivatives(self, points: Floats) -> None:
+        """Hold a given Jacobian, or else complex steps, against finite differences."""
+        if self._complex:
+            return
+        columns = list(range(len(points)))
+        expected = self.differences(points, columns, self.raw)
+
+        def errors(slopes: Floats) -> Floats:
+            return np.asarray(np.abs(slopes - expected).max(axis=(0, 1)) / np.median(np.abs(expected).max(axis=(0, 1))))
+
+        if self._problem.jacobian is not None:
+            if np.median(errors(self._given_jacobian(points))) > 1e-3:
+                raise InputError("jacobian: it does not match finite differences of the callable")
+            return
+        with suppress(Exception), warnings.catch_warnings(action="error"):
+            self._takes_complex_steps = bool(errors(self._complex_steps(points, columns)).max() < 1e-5)
 
     def _given_jacobian(self, points: Floats) -> Floats:
         assert self._problem.jacobian is not None

@@ -116,15 +116,6 @@ def _check_values(batch: Batch, centre: Centre, points: Floats, floor: float) ->
     return values
 
 
-def _check_jacobian(batch: Batch, problem: Problem, centre: Centre, points: Floats) -> None:
-    plain = Problem(residuals=problem.function, variables=problem.variables, field=problem.field)
-    given, found = (
-        b.linearised(points, range(len(points)))[1] for b in (batch, Batch(plain, centre, batch.region))
-    )
-    if np.median(np.abs(given - found).max(axis=(0, 1))) > 1e-3 * np.median(np.abs(found).max(axis=(0, 1))):
-        raise InputError("jacobian: it does not match finite differences of the callable")
-
-
 def _gaussian_blocks(batch: Batch, points: Floats, local: bool) -> list[structure.Block]:
     region, values, found = batch.region, batch(points), []
     bound = symbols([*region.where, *([region.prior] if region.prior else [])])
@@ -153,18 +144,19 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         radius = min(radius, math.exp(measure.log_reach(np.zeros(size))) / 3 if measure.sums else 1)
     batch.region = region_of(radius * shrink)
     points = survey(batch.region, centre)[:, :256]
-    if problem.jacobian is not None and real:
-        _check_jacobian(batch, problem, centre, points[:, :16])
+    batch.choose_derivatives(points[:, :16])
     few = points[:, : len(points) // batch.count + 8]
     directions = structure.whole_directions(_symmetries(batch, few))
-    scale_free = local and not priors and not where and _is_scale_free(batch, few, directions)
-    if scale_free:
+    scale_free = not priors and not where and _is_scale_free(batch, few, directions)
+    if scale_free and local:
         batch.region, points = region_of(1.0), points / (radius * shrink)
-    batch.strict = True
+    batch.confine(batch.region)
     values = _check_values(batch, centre, points, floor)
     sizes = np.array([typical(row) for row in values])
     if batch.extended(points) is None:
-        batch.noise = _EPSILON * sizes[:, None]
+        # Second differences over a tiny step are rounding, and show a cancellation that the sizes do not.
+        bends = batch.raw(points * (1 - 2e-9)) - 2 * batch.raw(points * (1 - 1e-9)) + values
+        batch.noise = np.maximum(_EPSILON * sizes, np.quantile(np.abs(bends), 0.75, axis=1) / 2)[:, None]
     batch.rooted = (
         real
         and not problem.gives_residuals
@@ -182,7 +174,8 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     batch.pattern = np.array([(batch.raw(other) != values).any(axis=1) for other in swapped]).T
     batch.blocks = blocks = structure.linear_blocks(_interactions(batch, points))
     gaussian = [] if exact else _gaussian_blocks(batch, points, local)
-    batch.region = region = replace(batch.region, gaussian=frozenset(j for block in gaussian for j in block))
+    region = replace(batch.region, gaussian=frozenset(j for block in gaussian for j in block))
+    batch.confine(region)
     residuals = CalledResiduals(batch, state_rows(len(region.names)))
     blocks = tuple(dict.fromkeys([*gaussian[:1], *blocks]))
     exponent = Fraction(1, 2) if real and not problem.gives_residuals and not batch.rooted else Fraction(1)

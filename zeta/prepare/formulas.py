@@ -117,7 +117,7 @@ def _check_values(generators: Sequence[Expr], region: Region, centre: Centre, po
     values = values_at(generators, region, points)
     if np.isnan(values).any():
         point = describe(region, centre, points[:, np.isnan(values).any(axis=0).argmax()])
-        raise InputError(f"f is undefined at {point}: cut the region with where or box")
+        raise InputError(f"f is undefined (NaN) at {point}: cut the region with where or box")
     sizes = np.abs(values).max(axis=0)
     # An identity such as sin² + cos² − 1 leaves rounding, not zero.
     if sizes.min() == 0 or sizes.max() < 1e-13:

@@ -21,7 +21,7 @@ from zeta.sampler.walk import STEP_RULES, walk
 from zeta.sampler.workers import Workers
 
 # The walk factorises the whole Jacobian. Past this many residuals × variables², it is left out.
-_LARGEST_WALK = 100_000
+LARGEST_WALK = 100_000
 _WORTH_THREADS = 1e7
 MOST_WATCHED = 300
 WEIGHTS, FEATURES, ROUNDING, MAGNITUDES, FIRST_MOVE = range(5)
@@ -112,7 +112,7 @@ def moves_for(target: Target) -> list[Move]:
         and target.dimension - len(target.integrated) < 2
         and not target.region.found_anchors
     )
-    if 0 < target.residuals.count * target.dimension**2 <= _LARGEST_WALK and not is_open:
+    if 0 < target.residuals.count * target.dimension**2 <= LARGEST_WALK and not is_open:
         write = partial(walk, target=target)
         moves += [
             Move(f"walk, {name} steps", write, np.array([rule]), -1.0, 1.0, needs="metric")

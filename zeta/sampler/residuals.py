@@ -121,7 +121,7 @@ class CalledResiduals:
         self._requests.append(request)
         tape.store(x, self._first_row)
         # A guess in units of tape instructions. It must not be timed, since one seed has to give one answer.
-        tape.call(len(self._requests) - 1, 3000 + calls * 40 * (self._dimension + self.count) ** 1.5)
+        tape.call(len(self._requests) - 1, 600 + calls * 15 * (self._dimension + self.count) ** 1.5)
         first = self._first_row + self._dimension
         return tape.load(range(first, first + size))
 
