@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from zeta.thermal import thermal_energy as thermal_energy
     from zeta.volume import VolumeCurve as VolumeCurve
     from zeta.volume import volume_curve as volume_curve
+    from zeta.zeta_function import ZetaFunction as ZetaFunction
+    from zeta.zeta_function import measure_zeta as measure_zeta
 
 # Names load on first use, so that `rlct --help` and the pytest plugin do not pay for Numba.
 _HOMES = {
@@ -31,6 +33,7 @@ _HOMES = {
     "result": ("Estimate", "Interval", "Progress", "Slopes"),
     "thermal": ("ThermalEnergy", "thermal_energy"),
     "volume": ("VolumeCurve", "volume_curve"),
+    "zeta_function": ("ZetaFunction", "measure_zeta"),
 }
 
 

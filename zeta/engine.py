@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,8 +12,6 @@ import numpy as np
 from zeta import location
 from zeta.errors import InputError
 from zeta.expression import symbols, walk
-from zeta.machine.jit import is_ready
-from zeta.machine.kernel import descend
 from zeta.measurement import Measurement, Round
 from zeta.prepare import prepare
 from zeta.prepare.formulas import check_open_zero_set
@@ -30,15 +27,6 @@ Seed = int | np.random.Generator | None
 
 def as_problem(problem: Any) -> Problem:
     return problem if isinstance(problem, Problem) else Problem(problem)
-
-
-def announce_compiling() -> None:
-    if not is_ready(descend):
-        print(
-            "rlct: compiling the kernels. This happens once, and takes a few seconds.",
-            file=sys.stderr,
-            flush=True,
-        )
 
 
 def _seed(rng: Seed) -> int:
@@ -82,7 +70,6 @@ def estimate(
     problem = traced(given)
     generator = np.random.default_rng(seed)
     measurements: list[Measurement] = []
-    announce_compiling()
     with Workers(jobs, timeout) as workers:
 
         def measurer(prepared: Prepared) -> Measurement:

@@ -78,14 +78,16 @@ def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floa
     target, depth = prepared.target, pilot.descent.origin + 8
     region = replace(target.region, gaussian=frozenset())
     # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
-    is_plain = prepared.scale_free and not prepared.least_span and (region.low < 0).all() and (region.high > 0).all()
+    is_plain = (
+        prepared.scale_free and not prepared.least_span and (region.low < 0).all() and (region.high > 0).all()
+    )
     if is_plain or target.residuals.count * target.dimension**2 > LARGEST_WALK:
         return []
-    count = int(np.clip(4e4 / (target.residuals.count * target.dimension**2), 2, 64)) * 64
+    count = int(np.clip(4e4 / (target.residuals.count * target.dimension**2), 1, 32)) * 128
     starts = [region.draw(generator, count)]
     for part in prepared.parts:
         system = replace(target, residuals=FormulaResiduals(part, region.names))
-        starts.append(find_zeros(system, region.draw(generator, 64), 0.0)[0])
+        starts.append(find_zeros(system, region.draw(generator, 128), 0.0)[0])
     points, energies, ranks = find_zeros(target, np.concatenate(starts, axis=1), depth)
     slope = pilot.fit.interval.low if pilot.fit else np.inf
     # Exactly on a singular point, the Jacobian may be undefined.

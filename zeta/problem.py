@@ -5,12 +5,11 @@ from __future__ import annotations
 import copy
 import difflib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from zeta.errors import InputError
+from zeta.errors import InputError, about
 from zeta.expression import PI, Expr, add, fold, symbol, symbols
 from zeta.formula import parse, parse_inequalities, parse_list, parse_number, variable_name
 from zeta.printing import number_text
@@ -99,7 +98,7 @@ class Problem:
 
     def _formulas(self, key: str, given: Any, read: Callable[[str], list[Expr]]) -> tuple[Expr, ...]:
         items = given if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
-        with _about(key):
+        with about(key):
             found = [formula for item in items for formula in _read(item, read)]
         if self._pi is not PI:
             found = fold(found, lambda node, args: self._pi if node is PI else node.with_args(args))
@@ -112,7 +111,7 @@ class Problem:
             # A spare side of a box changes nothing, but a spare coordinate of a point is likely a slip.
             if isinstance(region, Mapping) and all(map(_is_range, region.values())):
                 listed = sorted({*used, *named}, key=_natural_order)
-        elif not listed:
+        elif given is None or isinstance(given, int):
             if given is None and not hasattr(region, "__len__"):
                 raise InputError("a callable needs variables (their names or their number), at or box")
             count = len(region) if given is None else given
@@ -135,12 +134,12 @@ class Problem:
         return dict(zip(self.variables, given, strict=True))
 
     def _point(self, given: Any) -> dict[str, Fraction]:
-        with _about("at"):
+        with about("at"):
             values = self._by_name(given)
             return {name: parse_number(values.get(name, Fraction(0))) for name in self.variables}
 
     def _box(self, given: Any) -> dict[str, tuple[Fraction, Fraction]]:
-        with _about("box"):
+        with about("box"):
             ranges, box = self._by_name(given), {}
             for name in self.variables:
                 if not _is_range(ranges.get(name)):
@@ -228,14 +227,6 @@ def check_keys(record: Mapping[str, Any], also_known: Iterable[str] = ()) -> Non
     for key in record:
         if key not in known and (close := difflib.get_close_matches(str(key).lower(), known, 1, 0.76)):
             raise InputError(f"unknown key {key!r}: did you mean {close[0]!r}?")
-
-
-@contextmanager
-def _about(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
 
 
 def _parse_one(text: str) -> list[Expr]:

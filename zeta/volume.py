@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zeta.engine import Seed, announce_compiling, as_problem, check_integrable
+from zeta.engine import Seed, as_problem, check_integrable
 from zeta.errors import InputError
 from zeta.machine.codes import LANES, Floats
 from zeta.prepare import prepare
@@ -90,7 +90,6 @@ def volume_curve(
     """
     if not (effort > 0 and abs(decades) <= 2000):
         raise InputError("effort must be positive, and decades at most 2,000")
-    announce_compiling()
     problem, generator = _neighbourhood(traced(as_problem(problem))), np.random.default_rng(rng)
     lowest = -decades * math.log(10)
     with Workers(jobs) as workers:

@@ -73,6 +73,12 @@ def _compute(code: NDArray[np.int32], at: int, base: int, lanes: int, format: in
 
 
 @compiled
+def chunk_size(programs: Programs, particles: Particles) -> int:
+    """A Python function is called on half of all particles at once; a formula runs on few enough to stay in cache."""
+    return int(particles.state.shape[2] // 2) if programs.callback else LANES
+
+
+@compiled
 def interpret(
     programs: Programs,
     index: int,
@@ -82,14 +88,13 @@ def interpret(
     settings: Floats,
     scratch: Scratch,
 ) -> None:
-    """Run one program on a range of replicates, which share the steps and the streams of the first."""
+    """Run one program on replicates that fill two chunks or more. They share the steps and streams of the first."""
     code, table, state = programs.code, programs.table, particles.state
     memory, tallies, energies, dice, loops_left = scratch
     steps, generator = particles.steps[replicates[0]], particles.generators[replicates[0]]
     start, end, first_constant, last_constant, first_row, last_row = programs.extents[index]
     size = state.shape[2] // len(particles.steps)
-    # A Python function is called once for all particles; a formula runs on few enough to stay in cache.
-    lanes = state.shape[2] if programs.callback else LANES
+    lanes, lowest, highest = chunk_size(programs, particles), replicates[0] * size, replicates[1] * size
     planes = 2 if programs.format else 1
     stride, base, outside = lanes * planes, np.int64(memory.ctypes.data), np.int64(state.ctypes.data)
     for constant in range(last_constant - first_constant):
@@ -97,7 +102,7 @@ def interpret(
             value = programs.constants[first_constant + constant, plane]
             for lane in range(lanes):
                 memory[np.uint64(constant * stride + plane * lanes + lane)] = value
-    for first in range(replicates[0] * size, replicates[1] * size, lanes):
+    for first in range(lowest, highest, lanes):
         fill_uniform(generator, dice, 0)
         row, at = first_row + int(dice[0] * (last_row - first_row)), start
         while at < end:
@@ -108,26 +113,28 @@ def interpret(
                 for block in range(0, lanes, LANES):
                     fill_uniform(generator, memory, target * stride + block)
             elif operation == codes.LOAD or operation == codes.STORE:
-                # Partners 1 and 2 are two distinct other particles of the same replicate.
-                shift, others = 0, size // PIECE - 1
-                if c:
-                    further = 1 + int(dice[2] * (others - 1)) if c == 2 else 0
-                    shift = PIECE * (1 + (int(dice[1] * others) + further) % others)
+                # Partners 1 and 2 are two distinct runs of particles from outside this chunk. They stand still
+                # while it moves, which keeps a move that reads them exactly reversible.
+                pieces = (highest - lowest - lanes) // PIECE
+                skipped = (
+                    int(dice[1] * pieces) + (1 + int(dice[2] * (pieces - 1)) if c == 2 else 0) if c else 0
+                )
                 for plane in range(planes):
                     register = base + 8 * (
                         (target if operation == codes.LOAD else a) * stride + plane * lanes
                     )
-                    cell = outside + 8 * ((plane * state.shape[1] + b) * state.shape[2] + first)
-                    place = first % size + shift if c else 0
+                    cells = outside + 8 * (plane * state.shape[1] + b) * state.shape[2]
+                    piece = skipped - (pieces if skipped >= pieces else 0)
                     for lane in range(0, lanes, PIECE):
+                        place = first + lane
+                        if c:
+                            place = lowest + PIECE * piece
+                            place += lanes if place >= first else 0
+                            piece = piece + 1 if piece + 1 < pieces else 0
                         if operation == codes.STORE:
-                            copy_piece(cell + 8 * lane, register + 8 * lane)
+                            copy_piece(cells + 8 * place, register + 8 * lane)
                         else:
-                            copy_piece(
-                                register + 8 * lane,
-                                cell + 8 * (lane + shift - (size if place >= size else 0)),
-                            )
-                            place = shift if place + PIECE - shift == size else place + PIECE * (c > 0)
+                            copy_piece(register + 8 * lane, cells + 8 * place)
             elif operation <= codes.STEP:
                 if operation == codes.SETTING:
                     value = settings[b]
@@ -149,7 +156,7 @@ def interpret(
                 if b:
                     fill_uniform(generator, dice, 0)
             elif operation == codes.CALL:
-                call_back(programs.callback, b)
+                call_back(programs.callback, 2 * b + (first > 0))
             elif operation == codes.LOOP:
                 loops_left[c] = b if b else repeats
             elif operation == codes.END_LOOP:

@@ -1,14 +1,35 @@
 """Compiling with Numba."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 _SOURCES = ("arithmetic.py", "codes.py", "interpreter.py")
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says, once, why the first run is slow. Numba sends no event for a kernel that it loads from disk."""
+
+    def __init__(self) -> None:
+        self.kernels: list[Any] = []
+
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"] in self.kernels:
+            self.kernels.clear()
+            print("rlct: compiling the kernels. This happens once, and takes a few seconds.", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+_notice = _Notice()
+event.register("numba:compile", _notice)
 
 
 def compiled(function: F) -> F:
@@ -19,11 +40,6 @@ def cached(function: F) -> F:
     """Compile to disk. Numba notices edits to a function's own file alone, so its name carries a digest of the rest."""
     sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES)
     function.__qualname__ += hashlib.sha256(sources).hexdigest()[:8]
-    return cast(F, numba.njit(nogil=True, error_model="numpy", cache=True)(function))
-
-
-def is_ready(kernel: Any) -> bool:
-    """Tell whether a cached function has been compiled on this machine."""
-    indices = Path(kernel.stats.cache_path).glob(f"*{kernel.__qualname__}*.nbi")
-    written = Path(kernel.py_func.__code__.co_filename).stat().st_mtime
-    return bool(kernel.signatures) or any(index.stat().st_mtime >= written for index in indices)
+    kernel = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+    _notice.kernels.append(kernel)
+    return cast(F, kernel)

@@ -4,7 +4,7 @@ import numpy as np
 
 from zeta.machine import codes
 from zeta.machine.codes import LANES, Floats, Format, Integers
-from zeta.machine.interpreter import Particles, Programs, Scratch, fill_uniform, interpret
+from zeta.machine.interpreter import Particles, Programs, Scratch, chunk_size, fill_uniform, interpret
 from zeta.machine.jit import cached, compiled
 
 # The columns of a report, each summed over levels.
@@ -62,20 +62,20 @@ def descend(
     programs: Programs,
     particles: Particles,
     replicates: tuple[int, int],
+    together: int,
     levels: Floats,
     plan: Floats,
     rows: int,
     reports: Floats,
     stop: Integers,
 ) -> None:
-    """Run the plan on a range of replicates at each row of settings in `levels`, adding to their reports.
+    """Run the plan on a range of replicates, `together` at a time, at each row of settings in `levels`, adding to their reports.
 
     A row of the plan is (program, repeats, weight of its energy tally in the slope); with repeats 1/k, it
     runs at every k-th level. If `rows` is not 0, the
     first program leaves log weights under the `rows` coordinates, and the particles are then resampled.
     """
-    lanes = particles.state.shape[2] if programs.callback else LANES
-    together = replicates[1] - replicates[0] if programs.callback else 1
+    lanes = chunk_size(programs, particles)
     padded = np.empty(programs.registers * lanes * (2 if programs.format else 1) + 8)
     memory = padded[-(np.int64(padded.ctypes.data) // 8) % 8 :]
     tallies, energies = np.zeros((len(programs.table), 2)), np.zeros(len(reports))

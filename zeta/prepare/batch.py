@@ -19,10 +19,7 @@ _DIFFERENCE = _EPSILON ** (1 / 3)
 
 
 class Batch:
-    """Points are laid out as (variables, points). With `rooted`, the one residual is √|f|.
-
-    `noise` is the absolute rounding error to assume where the function cannot be run in extended precision.
-    """
+    """Points are laid out as (variables, points). With `rooted`, the one residual is √|f|."""
 
     def __init__(self, problem: Problem, centre: Centre, region: Region) -> None:
         self._problem, self._centre, self.region = problem, centre, region
@@ -32,7 +29,7 @@ class Batch:
         self._bounds: tuple[Floats, Floats] | None = None
         self.count = len(self.raw(region.draw(np.random.default_rng(0), 37) / 64))
         self.scales = np.ones((self.count, 1))
-        self.noise: Floats | None = None
+        self.has_extended = False
         self.pattern = np.ones((self.count, len(region.names)), bool)
         self.blocks: Sequence[Sequence[int]] = ()
 
@@ -88,9 +85,15 @@ class Batch:
         return np.asarray((np.sqrt(np.abs(values)) if self.rooted else values) * self.scales)
 
     def _raw_disturbed(self, points: Floats) -> Floats:
-        if self.noise is None:
+        if self.has_extended:
             return self.raw(points.astype(np.longdouble)).astype(float)
-        return np.asarray(self.raw(points) + self.noise * np.sin(np.arange(1, points.shape[1] + 1) ** 2.0))
+        # Fifth differences over short steps are rounding. A term that is being absorbed moves in rare whole
+        # quanta, so nearly the largest difference stands for all points.
+        wobble = np.sin(np.arange(1, points.size + 1) ** 2.0).reshape(points.shape)
+        line = points[:, :, None] * (1 - 1e-4 * np.abs(wobble)[:, :, None] * np.arange(6))
+        table = self.raw(line.reshape(len(points), -1)).reshape(self.count, -1, 6)
+        noise = np.quantile(np.nan_to_num(np.abs(np.diff(table, 5))), 0.98, axis=1) / 16
+        return np.asarray(table[:, :, 0] + noise * wobble[0])
 
     def __call__(self, points: Floats) -> Floats:
         return self._finished(self.raw(points))
@@ -107,7 +110,12 @@ class Batch:
             values, slopes = raw(points), self._given_jacobian(points)[:, columns]
         elif tuple(columns) in self.blocks and not points[columns].any():
             # In a linear block, one long step gives the exact derivative.
-            steps = np.where(self.region.high > -self.region.low, self.region.high, self.region.low)[columns, None] / 2
+            steps = (
+                np.where(self.region.high > -self.region.low, self.region.high, self.region.low)[
+                    columns, None
+                ]
+                / 2
+            )
             values = raw(points)
             slopes = (self._shifted(raw, points, columns, steps) - values[:, None]) / steps
         elif self._takes_complex_steps:
@@ -119,12 +127,16 @@ class Batch:
             slopes = slopes * (np.sign(values) / (2 * np.sqrt(np.abs(values))))[:, None]
         return self._finished(values), slopes * self.scales[:, :, None]
 
-    def _shifted(self, function: Callable[[Any], Any], points: Any, columns: Sequence[int], steps: Any) -> Any:
+    def _shifted(
+        self, function: Callable[[Any], Any], points: Any, columns: Sequence[int], steps: Any
+    ) -> Any:
         probes = np.repeat(points[:, None], len(columns), axis=1)
         probes[columns, np.arange(len(columns))] += steps
         return function(probes.reshape(len(points), -1)).reshape(self.count, len(columns), -1)
 
-    def differences(self, points: Floats, columns: Sequence[int], raw: Callable[[Floats], Floats], stretch: float = 1) -> Floats:
+    def differences(
+        self, points: Floats, columns: Sequence[int], raw: Callable[[Floats], Floats], stretch: float = 1
+    ) -> Floats:
         spread = self.region.spread[:, None]
         sizes = np.abs(points) / spread
         steps = (np.maximum(sizes, 0.01 * sizes.max(axis=0)) * spread)[columns] * _DIFFERENCE * stretch
@@ -136,7 +148,9 @@ class Batch:
         function, steps = self._problem.function, 1e-12 * np.abs(points[columns]) + 1e-200
         assert function is not None
         arguments = self._arguments(points).T.astype(complex)
-        return np.asarray(self._shifted(lambda z: np.asarray(function(z.T)).T, arguments, columns, 1j * steps).imag / steps)
+        return np.asarray(
+            self._shifted(lambda z: np.asarray(function(z.T)).T, arguments, columns, 1j * steps).imag / steps
+        )
 
     def choose_derivatives(self, points: Floats) -> None:
         """Hold a given Jacobian, or else complex steps, against finite differences."""
@@ -146,7 +160,9 @@ class Batch:
         expected = self.differences(points, columns, self.raw)
 
         def errors(slopes: Floats) -> Floats:
-            return np.asarray(np.abs(slopes - expected).max(axis=(0, 1)) / np.median(np.abs(expected).max(axis=(0, 1))))
+            return np.asarray(
+                np.abs(slopes - expected).max(axis=(0, 1)) / np.median(np.abs(expected).max(axis=(0, 1)))
+            )
 
         if self._problem.jacobian is not None:
             if np.median(errors(self._given_jacobian(points))) > 1e-3:

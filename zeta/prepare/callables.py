@@ -58,6 +58,15 @@ def _scan(batch: Batch, floor: float) -> tuple[float, float]:
     return min(*radii[: 2 * size], float(np.median(radii[2 * size :]))) / 2, max(orders)
 
 
+def _degree(batch: Batch, points: Floats, order: float) -> float:
+    """Return the degree of a polynomial, from differences along chords, or else a guess from its order."""
+    chords = points[:, :8, None] + (points[:, 8:16] - points[:, :8])[:, :, None] * np.linspace(0, 1, 12)
+    values = batch.raw(chords.reshape(len(points), -1)).reshape(batch.count, 8, -1)
+    rounding = 8 * _EPSILON * np.abs(values).max(axis=(1, 2), keepdims=True)
+    degrees = (k for k in range(1, 9) if (np.abs(np.diff(values, k + 1)) <= rounding * 2**k).all())
+    return max(next(degrees, 8), order)
+
+
 def _symmetries(batch: Batch, points: Floats) -> Floats:
     """Return the weights v for which Σ v_j x_j ∂r_i/∂x_j is a constant multiple of r_i, for each i."""
     values, slopes = batch.linearised(points, range(len(points)))
@@ -137,7 +146,8 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         return make_region(problem, centre, np.full(size, radius) if local else None, priors, where)
 
     batch = Batch(problem, centre, region_of(1.0))
-    radius, order = _scan(batch, floor) if local else (1.0, 4.0)
+    radius, order = _scan(batch, floor)
+    radius = radius if local else 1.0
     if local:
         _check_zero(batch, floor)
         measure = scales.Scales([*priors, *where], problem.variables)
@@ -153,10 +163,7 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     batch.confine(batch.region)
     values = _check_values(batch, centre, points, floor)
     sizes = np.array([typical(row) for row in values])
-    if batch.extended(points) is None:
-        # Second differences over a tiny step are rounding, and show a cancellation that the sizes do not.
-        bends = batch.raw(points * (1 - 2e-9)) - 2 * batch.raw(points * (1 - 1e-9)) + values
-        batch.noise = np.maximum(_EPSILON * sizes, np.quantile(np.abs(bends), 0.75, axis=1) / 2)[:, None]
+    batch.has_extended = batch.extended(points) is not None
     batch.rooted = (
         real
         and not problem.gives_residuals
@@ -184,7 +191,7 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         Target(residuals, region, blocks, gaussian[0] if gaussian else (), tuple(directions)),
         centre,
         exponent,
-        max(order * (1 if batch.rooted else 2), 8),
+        _degree(batch, points, order) * (1 if batch.rooted else 2),
         scales.denominator(priors),
         scale_free=scale_free,
         deepest=-math.log(300 * problem.floor) / exponent - 2 * math.log(batch.scales.min())

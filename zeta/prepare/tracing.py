@@ -31,7 +31,11 @@ def _exact(value: Any) -> Expr:
 
 def _operator(combine: Callable[[Expr, Expr], Expr]) -> Callable[[_Symbolic, Any], Any]:
     def method(self: _Symbolic, other: Any) -> Any:
-        return NotImplemented if isinstance(other, np.ndarray) else _Symbolic(combine(self.formula, _exact(other)))
+        return (
+            NotImplemented
+            if isinstance(other, np.ndarray)
+            else _Symbolic(combine(self.formula, _exact(other)))
+        )
 
     return method
 
@@ -97,9 +101,15 @@ def traced(problem: Problem) -> Problem:
     given = {"ideal": formulas} if problem.gives_residuals else {"f": formulas[0]}
     candidate = Problem(**given, **{key: getattr(problem, key) for key in keys})
     centre = default_centre(problem)
-    box = tightened(problem)[0] or {name: (value - Fraction(1, 8), value + Fraction(1, 8)) for name, value in centre.items()}
+    box = tightened(problem)[0] or {
+        name: (value - Fraction(1, 8), value + Fraction(1, 8)) for name, value in centre.items()
+    }
     low, high = np.array([box[name] for name in problem.variables], float).T
     points = np.random.default_rng(0).uniform(low, high, (67, problem.dimension))
     expected, found = problem(points), candidate(points)
     scale = np.abs(np.nan_to_num(expected)).max()
-    return candidate if expected.dtype.itemsize >= 8 and np.allclose(found, expected, 1e-9, 1e-13 * scale, equal_nan=True) else problem
+    return (
+        candidate
+        if expected.dtype.itemsize >= 8 and np.allclose(found, expected, 1e-9, 1e-13 * scale, equal_nan=True)
+        else problem
+    )

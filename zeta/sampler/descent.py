@@ -106,7 +106,7 @@ class Descent:
         self.work += work
         self._workers.work += work
         self._workers.evaluations += (plan[:, 1] + 1).sum() * len(levels) * self.particles
-        steps[:] = steps[0] if kit.called else steps.mean(axis=0)
+        steps[:] = steps[:: kit.together(self.replicates)].mean(axis=0)
         self._previous = self.depth = float(depths[-1])
         if watch:
             watch(reports[:, LOG_RATIO])

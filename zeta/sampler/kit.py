@@ -200,6 +200,11 @@ class Kit:
         streams = generator.integers(0, 2**64, (replicates, 4 * LANES), np.uint64)
         return Particles(state, np.tile(self.first_steps, (replicates, 1)), streams)
 
+    def together(self, particles: Particles) -> int:
+        """Return how many replicates must run as one, to fill two chunks."""
+        count = len(particles.steps)
+        return count if self.called else min(1 + (particles.state.shape[2] == LANES * count), count)
+
     def run(
         self, particles: Particles, levels: Floats, plan: Floats, workers: Workers | None = None
     ) -> Floats:
@@ -208,8 +213,10 @@ class Kit:
         count, reports = len(particles.steps), np.zeros((len(particles.steps), 3))
         stop = workers.stop if workers else np.zeros(1, np.int64)
 
+        together = self.together(particles)
+
         def run_range(replicates: tuple[int, int]) -> None:
-            descend(self.programs, particles, replicates, levels, plan, resampled, reports, stop)
+            descend(self.programs, particles, replicates, together, levels, plan, resampled, reports, stop)
 
         if self.called:
             self.called.begin(particles.state, stop)
@@ -218,7 +225,7 @@ class Kit:
             and not self.called
             and self.work(plan) * len(levels) * particles.state.shape[2] > _WORTH_THREADS
         ):
-            workers.each(run_range, [(replicate, replicate + 1) for replicate in range(count)])
+            workers.each(run_range, [(first, first + together) for first in range(0, count, together)])
         else:
             run_range((0, count))
         if self.called and self.called.failure:

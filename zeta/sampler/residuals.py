@@ -105,7 +105,8 @@ class CalledResiduals:
         self._state, self._stop, self.failure = state, stop, None
 
     def _answer(self, request: int) -> None:
-        exchange = self._state[0, self._first_row :]
+        (request, half), size = divmod(request, 2), self._state.shape[2] // 2
+        exchange = self._state[0, self._first_row :, half * size : (half + 1) * size]
         try:
             if self.failure is None:
                 with np.errstate(all="ignore"):

@@ -13,7 +13,7 @@ from zeta.sampler.kit import FIRST_MOVE, Kit, Move
 from zeta.sampler.least_squares import Factors
 from zeta.sampler.target import Target, energy, stiffness
 
-_ITERATIONS = 30
+_ITERATIONS = 40
 
 
 def _descend(tape: Tape, target: Target) -> None:
@@ -36,7 +36,7 @@ def _descend(tape: Tape, target: Target) -> None:
             boldness * gain.where(3, 0.1),
         ], tape.one
 
-    x = tape.loop([*tape.load(everything), exp(-5 * tape.uniform(), 0.1)], step)[:-1]
+    x = tape.loop([*tape.load(everything), exp(-12 * tape.uniform(), 0.1)], step)[:-1]
     values, rows = target.residuals.linearised(tape, x, everything)
     low, high = (Factors(rows, stiffness(tape) * scale, precisions).log_determinant() for scale in (1, 2))
     tape.store([*x, energy(stiffness(tape), values), (high - low) / log(tape.constant(2))])
@@ -46,7 +46,8 @@ def find_zeros(target: Target, starts: Floats, depth: float) -> tuple[Floats, Fl
     """Return where each start ends, its energy at the given depth, and the Jacobian's rank there."""
     kit = Kit(target, Format.DOUBLE, moves=[Move("descend", partial(_descend, target=target))], probed=False)
     particles = kit.particles(
-        Format.DOUBLE.encode(starts[:, : starts.shape[1] // LANES * LANES]), np.random.default_rng(0)
+        Format.DOUBLE.encode(starts[:, : starts.shape[1] // (2 * LANES) * 2 * LANES]),
+        np.random.default_rng(0),
     )
     kit.run(particles, level(depth)[None], np.array([[FIRST_MOVE, _ITERATIONS, 0.0]]))
     ends = particles.state[0]
