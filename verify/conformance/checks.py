@@ -18,9 +18,10 @@ from verify.laws import LAWS, Law
 from verify.laws.trial import WIDEST
 from zeta import InputError
 
-EXAMPLES = {"low": 2, "medium": 5, "high": 20}
+EXAMPLES = {"low": 3, "medium": 6, "high": 20}
 _CHEAP_LAWS = """
     monomial power_sum vandermonde monomial_prior generators sum product power unit scale coordinates locality
+    germs disguised_germs global_minimum positive_prior bounds
 """.split()  # noqa: SIM905
 _PANEL_JUDGES = {
     "panel/answered": judges.judge_answered,
@@ -42,7 +43,7 @@ class Selection:
         The dearest class of checks to run: "low" (the default), "medium" or "high". A check that is selected
         by its full name runs at any cost.
     examples
-        Instances that Hypothesis draws for each law: by default 2, 5 or 20, with the cost.
+        Instances that Hypothesis draws for each law: by default 3, 6 or 20, with the cost.
     baseline
         A saved run. The only check is then that nothing has regressed since.
     save_baseline

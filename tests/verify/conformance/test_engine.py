@@ -3,12 +3,15 @@
 import re
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from verify.cli import main
-from verify.laws.broken import BROKEN
+from verify.conformance import conform
+from verify.conformance.checks import chosen_checks
+from verify.conformance.runs import configured, outcomes
+from verify.laws.broken import BROKEN, engine
 
 pytestmark = pytest.mark.slow
 
@@ -33,9 +36,26 @@ def test_the_documented_example_passes_with_the_wheel_in_a_separate_project(tmp_
     assert int(re.search(r"(\d+) passed", run("-m", "pytest", "test_conformance.py"))[1]) >= 40
 
 
-@pytest.mark.parametrize("name", BROKEN)
-def test_each_broken_estimator_fails(name, capsys):
-    assert main(["conform", f"verify.laws.broken:{name}", "--fail-fast"]) == 1
-    output = capsys.readouterr().out
-    assert " 1 failed" in output
-    assert "fault:" not in output
+def fifteen_percent_low(problem, rng):
+    return 0.85 * engine(problem, rng).value
+
+
+def constant(problem):
+    return 0.5
+
+
+@pytest.mark.parametrize("estimator", [*BROKEN.values(), fifteen_percent_low, constant])
+def test_each_broken_estimator_fails_for_a_wrong_answer(estimator):
+    subject, selection = configured(estimator, timeout=20)
+    with closing(outcomes(subject, chosen_checks(subject, selection), 0, str)) as running:
+        assert any(outcome.status == "failed" and "fault:" not in outcome.message for outcome in running)
+
+
+def test_a_baseline_of_the_engine_tells_drift_from_reseeding(tmp_path):
+    def drifted(problem, rng):
+        return 1.05 * engine(problem, rng).value
+
+    options = {"select": ["catalogue"], "max_dimension": 2, "isolate": False}
+    conform(engine, **options, save_baseline=tmp_path / "saved.json")
+    assert conform(engine, **options, baseline=tmp_path / "saved.json", seed=1)
+    assert not conform(drifted, **options, baseline=tmp_path / "saved.json", seed=2)

@@ -66,8 +66,8 @@ subject = Subject(
         "dynesty computes Bayesian evidence and makes no claim about learning coefficients: this report is "
         f"about dynesty with this adapter. One static run has {LIVE_POINTS} live points, one bounding "
         "ellipsoid, random slice sampling and log-likelihood −log|f|. It covers the problem's box, or "
-        f"±{LOCAL_RADIUS} around its point, and ends after {DECADES} decades of t or {MAX_CALLS:,} calls. The "
-        "adapter fits log V = c + λ log t + (θ−1) log(−log t) to the dead points by least squares; θ is not "
-        "judged. More live points, other sampling methods or a better fit may give other results."
+        f"±{LOCAL_RADIUS} around its point, and ends after {DECADES} decades of t or {MAX_CALLS:,} calls. "
+        "The adapter fits log V = c + λ log t + (θ−1) log(−log t) to the dead points by least squares; θ is "
+        "not judged. More live points, other sampling methods or a better fit may give other results."
     ),
 )
