@@ -90,8 +90,6 @@ def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floa
         starts.append(find_zeros(system, region.draw(generator, 128), 0.0)[0])
     points, energies, ranks = find_zeros(target, np.concatenate(starts, axis=1), depth)
     slope = pilot.fit.interval.low if pilot.fit else np.inf
-    # Exactly on a singular point, the Jacobian may be undefined.
-    ranks = np.nan_to_num(ranks)
     order = np.argsort(ranks)
     points = points[
         :, order[((energies < 1e-3) & (ranks / 2 < slope - 0.02) & inside(region, points))[order]]

@@ -71,21 +71,21 @@ def descend(
 ) -> None:
     """Run the plan on a range of replicates, `together` at a time, at each row of settings in `levels`, adding to their reports.
 
-    A row of the plan is (program, repeats, weight of its energy tally in the slope); with repeats 1/k, it
-    runs at every k-th level. If `rows` is not 0, the
+    A row of the plan is (program, repeats, weight of its energy tally in the slope); repeats below 1 are
+    the chance that it runs. If `rows` is not 0, the
     first program leaves log weights under the `rows` coordinates, and the particles are then resampled.
     """
     lanes = chunk_size(programs, particles)
     padded = np.empty(programs.registers * lanes * (2 if programs.format else 1) + 8)
     memory = padded[-(np.int64(padded.ctypes.data) // 8) % 8 :]
     tallies, energies = np.zeros((len(programs.table), 2)), np.zeros(len(reports))
-    scratch = Scratch(memory, tallies, energies, np.empty(LANES), np.zeros(4, np.int64))
+    scratch = Scratch(memory, tallies, energies, np.zeros(LANES), np.zeros(4, np.int64))
     for first in range(replicates[0], replicates[1], together):
         for level in range(len(levels)):
             for entry in range(len(plan)):
                 if stop[0]:
                     return
-                if plan[entry, 1] < 1 and level % round(1 / plan[entry, 1]):
+                if plan[entry, 1] < scratch.dice[-1 - entry % 32]:
                     continue
                 index, repeats = int(plan[entry, 0]), max(int(plan[entry, 1]), 1)
                 interpret(

@@ -121,8 +121,8 @@ class Batch:
         elif self._takes_complex_steps:
             values, slopes = raw(points), self._complex_steps(points, columns)
         else:
-            # A second step size lets the rounding probe see the truncation error too.
-            values, slopes = raw(points), self.differences(points, columns, raw, 1 + disturbed)
+            # A second step size lets the rounding probe see the differences' errors.
+            values, slopes = raw(points), self._differences(points, columns, 1 + disturbed)
         if self.rooted:
             slopes = slopes * (np.sign(values) / (2 * np.sqrt(np.abs(values))))[:, None]
         return self._finished(values), slopes * self.scales[:, :, None]
@@ -134,13 +134,11 @@ class Batch:
         probes[columns, np.arange(len(columns))] += steps
         return function(probes.reshape(len(points), -1)).reshape(self.count, len(columns), -1)
 
-    def differences(
-        self, points: Floats, columns: Sequence[int], raw: Callable[[Floats], Floats], stretch: float = 1
-    ) -> Floats:
+    def _differences(self, points: Floats, columns: Sequence[int], stretch: float = 1) -> Floats:
         spread = self.region.spread[:, None]
         sizes = np.abs(points) / spread
         steps = (np.maximum(sizes, 0.01 * sizes.max(axis=0)) * spread)[columns] * _DIFFERENCE * stretch
-        ahead, behind = (self._shifted(raw, points, columns, sign * steps) for sign in (1, -1))
+        ahead, behind = (self._shifted(self.raw, points, columns, sign * steps) for sign in (1, -1))
         return np.asarray((ahead - behind) / (2 * steps))
 
     def _complex_steps(self, points: Floats, columns: Sequence[int]) -> Floats:
@@ -157,7 +155,7 @@ class Batch:
         if self._complex:
             return
         columns = list(range(len(points)))
-        expected = self.differences(points, columns, self.raw)
+        expected = self._differences(points, columns)
 
         def errors(slopes: Floats) -> Floats:
             return np.asarray(

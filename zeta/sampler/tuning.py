@@ -1,6 +1,5 @@
 """Choosing how often to make each move, from its measured progress for its work."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,11 +10,11 @@ from zeta.machine.interpreter import Particles
 from zeta.sampler.kit import FEATURES, FIRST_MOVE, WEIGHTS, Kit
 
 # A plan may cost twice as much if it makes 2^_ELASTICITY times the progress.
-_ELASTICITY = float(os.environ.get("EL", 0.5))
+_ELASTICITY = 0.5
 # Progress below this counts as none, so that a feature that nothing moves does not absorb all the work.
 _STUCK = 0.04
 # The share of work, on top of the best plan's, that is spread over all moves that do anything.
-_RESERVE = float(os.environ.get("RS", 0.5))
+_RESERVE = 0.7
 # The Python side of one trial, in tape instructions.
 _OVERHEAD = 3e7
 
@@ -159,15 +158,19 @@ def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance:
         if utility - _ELASTICITY * np.log(spent) > best_merit and utility > np.log(4 * _STUCK):
             best, best_merit = repeats, utility - _ELASTICITY * np.log(spent)
     best = best if best.any() else sweeps * (rates.max(axis=1) > 0.02) * (costs < 20 * costs.min())
+    best = best if best.any() else 1.0 * usable
     # The particles that will matter at greater depth may be too few to show in a sample, and may need
     # other moves. So every move that does anything keeps a share, and so does the best of the walks.
     worth, walks = rates @ importance, np.array([move.needs == "metric" for move in kit.moves])
     alive = usable & np.where(
         walks, np.arange(len(worth)) == np.argmax(worth - 9 * ~walks), rates.max(axis=1) > 0.02
     )
-    share = np.clip(np.floor(_RESERVE * cost(best) / max(alive.sum(), 1) / costs), 1, sweeps)
-    share[walks] = np.clip(cost(np.maximum(best, alive * share) * ~walks) / costs[walks], 1 / 8, 1)
-    return np.asarray(np.maximum(best, (alive if alive.any() else usable) * share))
+    spare = _RESERVE * cost(best) / max(alive.sum(), 1)
+    share = np.where(
+        spare > setups + costs, np.minimum((spare - setups) // costs, sweeps), spare / (setups + costs)
+    )
+    share = np.where(walks, np.minimum(_RESERVE * cost(best) / costs, 1), share).clip(1 / 8)
+    return np.asarray(np.maximum(best, alive * share))
 
 
 def _schedule(kit: Kit, repeats: Floats, energy_rates: Floats) -> Floats:
@@ -184,5 +187,5 @@ def _schedule(kit: Kit, repeats: Floats, energy_rates: Floats) -> Floats:
     plan = np.array(rows)
     if kit.target.integrated:
         plan[:, 2] = plan[:, 0] == WEIGHTS
-    plan[:, 2] /= plan[:, 2].sum() or 1
+    plan[:, 2] /= plan[:, 2].sum()
     return plan

@@ -37,7 +37,12 @@ def _descend(tape: Tape, target: Target) -> None:
         ], tape.one
 
     x = tape.loop([*tape.load(everything), exp(-12 * tape.uniform(), 0.1)], step)[:-1]
-    values, rows = target.residuals.linearised(tape, x, everything)
+    # Exactly on a zero, the derivative of a root is undefined.
+    beside = [
+        value + (tape.uniform() - 0.5) * (1e-9 * spread)
+        for value, spread in zip(x, region.spread, strict=True)
+    ]
+    values, rows = target.residuals.linearised(tape, beside, everything)
     low, high = (Factors(rows, stiffness(tape) * scale, precisions).log_determinant() for scale in (1, 2))
     tape.store([*x, energy(stiffness(tape), values), (high - low) / log(tape.constant(2))])
 
