@@ -140,7 +140,7 @@ def _thermal_row(outcome: Outcome) -> list[str | Badge]:
     return [
         outcome.name.removeprefix("thermal/"),
         f"{n['value']:.4f}",
-        f"{n['target']:.4f} ± {n['target_error']:.0e}",
+        f"{n['target']:.4f}±{n['target_error']:.0e}",
         f"{n['relative_error']:+.1%}",
         f"{n['lambda']:.4f}",
         f"{n['temperature_gap'] / n['lambda']:+.1%}",
