@@ -98,7 +98,9 @@ def _numpy_functions() -> dict[str, Callable[..., Any]]:
 
     shared = ("exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
     return {name: getattr(np, name) for name in (*shared, "asin", "atan", "asinh", "atanh", "abs")} | {
-        "number": np.float64,
+        "number": lambda exact: np.float64(
+            exact if abs(exact) < 1e308 else np.inf * (1 if exact > 0 else -1)
+        ),
         "pi": lambda: np.pi,
         "erf": np.vectorize(math.erf, otypes=[float]),
         "sigmoid": lambda u: (1 + np.tanh(u / 2)) / 2,

@@ -14,6 +14,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from zeta.curve import Curve
 from zeta.machine.codes import Floats
 from zeta.rationals import RationalPrior
 from zeta.result import CONFIDENCE, Interval
@@ -22,41 +23,6 @@ from zeta.result import CONFIDENCE, Interval
 _NOT_A_POWER_LAW = (0.0, 0.5)
 _NEGLIGIBLE = 18.0
 _KEPT = 60
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Slopes as (replicates, bins), over depths measured from where the tempering begins to be felt."""
-
-    low: Floats
-    high: Floats
-    slopes: Floats
-
-    @property
-    def mean(self) -> Floats:
-        return np.asarray(self.slopes.mean(axis=0))
-
-    @property
-    def error(self) -> Floats:
-        """Standard errors. Eight replicates give rough ones, so neighbouring bins are pooled."""
-        width, place = self.high - self.low, np.arange(len(self.low))
-        rates = self.slopes.var(axis=0, ddof=1) * width + 1e-300
-        kernel = np.exp(-0.5 * ((place[:, None] - place) / 2.0) ** 2)
-        pooled = np.exp(kernel @ np.log(rates) / kernel.sum(axis=1)) * 1.16
-        variance = np.maximum(pooled, 0.6 * rates) / width / len(self.slopes)
-        return np.asarray(np.sqrt(variance + 4e-10 * np.abs(self.mean)))
-
-    @property
-    def bias(self) -> Floats:
-        """A finite population loses log Z at half the rate at which it gains variance in it."""
-        return np.asarray(self.error**2 * len(self.slopes) * (self.high - self.low) / 2)
-
-    def covariance(self) -> Floats:
-        error, place = self.error, np.arange(len(self.low))
-        scores = (self.slopes - self.mean) / error
-        scores /= np.sqrt((scores**2).mean(axis=0) + 1e-12)
-        correlation = np.clip((scores[:, 1:] * scores[:, :-1]).mean(), 0.05, 0.9)
-        return np.asarray(np.outer(error, error) * correlation ** np.abs(place[:, None] - place))
 
 
 @dataclass(frozen=True)
@@ -120,7 +86,7 @@ class _Models:
         return np.asarray(shapes.transpose(0, 2, 1) @ shapes + free[:, :, None] * np.eye(len(low)))
 
     def _shapes(self, order: float, tie: bool) -> tuple[Floats, Floats, Floats]:
-        """Return, by (covariance, root): the mean less λ, linear corrections of unit prior, and the log prior."""
+        """Return, by (covariance, root): the mean less λ, corrections of unit prior, and the log prior."""
         low, high, logs = self.curve.low, self.curve.high, abs(order - 1) + tie
         if not logs:
             return (
@@ -236,7 +202,7 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
         np.linalg.solve(design @ design.T + np.diag(np.arange(len(design)) > 0), design)[0] @ models.whiten[g]
     )
     observed = (curve.slopes @ influence).var(ddof=1) / len(curve.slopes)
-    # Measured biases lie between none and all of that bound, so half is removed and half is allowed for.
+    # Measured biases lie between none and all of that bound, so half of it counts as one deviation.
     bias = abs(influence @ curve.bias) / 2
     extra = max(observed - influence @ models.noise @ influence, 0) + bias**2
     classes = [
@@ -245,7 +211,7 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
                 p.order,
                 p.log_evidence,
                 p.weights,
-                p.means - bias,
+                p.means - bias / 2,
                 np.sqrt(1.1 * p.deviations**2 + extra),
                 p.best,
             ),

@@ -8,11 +8,12 @@ import numpy as np
 
 from zeta.errors import InputError
 from zeta.machine.codes import Floats
-from zeta.measurement import Measurement, Round
+from zeta.measurement import Measurement
 from zeta.prepare import prepare
 from zeta.prepare.prepared import Prepared
 from zeta.prepare.regions import tightened
 from zeta.problem import Problem
+from zeta.reading import Reading
 from zeta.sampler.descent import level
 from zeta.sampler.kit import FEATURES, LARGEST_WALK
 from zeta.sampler.residuals import FormulaResiduals
@@ -24,7 +25,7 @@ _MOST_SHRINKS, _MOST_WELLS = 4, 2
 _WELL_RADIUS = Fraction(1, 500)
 
 
-def _cloud(last: Round) -> Floats:
+def _cloud(last: Reading) -> Floats:
     """Return deep particles in units of the region's half-widths."""
     descent = last.descent
     region = descent.kit.target.region
@@ -43,20 +44,19 @@ def _is_below(first: Measurement, second: Measurement) -> bool:
     ) / second.prepared.exponent
 
 
-def stray_distance(last: Round) -> float | None:
+def stray_distance(last: Reading) -> float | None:
     """Return how far away the deep particles sit, if they have gathered somewhere other than the point."""
     low, middle, high = np.quantile(np.abs(_cloud(last)), [0.1, 0.5, 0.9], axis=1)
     gathered = (high - low < 0.05 * middle) & (middle > 1e-9)
     return float(middle[gathered].max()) if gathered.any() else None
 
 
-def near_the_point(problem: Problem, measurer: Measurer) -> tuple[Measurement, str | None]:
-    """Shrink the neighbourhood until a smaller one shows the same. Return the measurement, and any doubt."""
+def near_the_point(problem: Problem, measurer: Measurer) -> tuple[Reading, str | None]:
+    """Shrink the neighbourhood until a smaller one shows the same. Return the last reading, and any doubt."""
     shrink, current = 1.0, measurer(prepare(problem))
     for _ in range(_MOST_SHRINKS):
         if current.prepared.scale_free or current.prepared.objection:
-            current.finish()
-            return current, None
+            return current.finish(), None
         distance = stray_distance(current.pilot())
         if distance is None and np.abs(_cloud(current.pilot())).max(axis=0).min() > 0.02:
             control = measurer(prepare(problem, shrink=shrink / 12))
@@ -65,11 +65,10 @@ def near_the_point(problem: Problem, measurer: Measurer) -> tuple[Measurement, s
                 continue
         distance = distance or stray_distance(current.finish())
         if distance is None:
-            return current, None
+            return current.readings[-1], None
         shrink *= min(distance, 1) / 8
         current = measurer(prepare(problem, shrink=shrink))
-    current.pilot()
-    return current, "the answer keeps changing as the neighbourhood shrinks"
+    return current.pilot(), "the answer keeps changing as the neighbourhood shrinks"
 
 
 def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floats]:
@@ -94,7 +93,8 @@ def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floa
     points = points[
         :, order[((energies < 1e-3) & (ranks / 2 < slope - 0.02) & inside(region, points))[order]]
     ]
-    half_widths, seen, found = ((region.high - region.low) / 2)[:, None], _cloud(pilot), []
+    half_widths, seen = ((region.high - region.low) / 2)[:, None], _cloud(pilot)
+    found: list[Floats] = []
     for point in points.T[:200]:
         if len(found) < _MOST_WELLS and np.abs(seen - point[:, None] / half_widths).max(axis=0).min() > 0.05:
             found.append(point)
@@ -112,7 +112,7 @@ def _around(problem: Problem, prepared: Prepared, point: Floats) -> Prepared:
     return prepare(problem.on(box), centre)
 
 
-def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.Generator) -> Measurement:
+def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.Generator) -> Reading:
     """Measure on the whole box, unless a narrow well that its particles missed is worse."""
     best = whole = measurer(prepare(problem))
     for point in _suspects(whole, generator) if problem.field == "real" else ():
@@ -123,13 +123,12 @@ def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.
         except InputError:
             continue  # The inequalities leave no volume around this zero.
     best.prepared.learn_anchors(best.pilot().descent)
-    best.finish()
-    return best
+    return best.finish()
 
 
-def worst_point(prepared: Prepared, last: Round) -> dict[str, float]:
+def worst_point(last: Reading) -> dict[str, float]:
     """Return the deep particle at which the residuals are least stiff, and so most singular."""
-    descent, region = last.descent, prepared.target.region
+    prepared, descent, region = last.prepared, last.descent, last.prepared.target.region
     sample, size = descent.sample(), prepared.target.dimension
     features = descent.kit.probe(FEATURES, sample, level(descent.depth))
     choice = int(np.nan_to_num(features[2 + size :].sum(axis=0) - features[1], nan=np.inf).argmin())

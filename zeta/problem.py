@@ -179,6 +179,11 @@ class Problem:
         table = np.reshape(self.function(rows), (*points.shape[:-1], -1))
         return (abs(table) ** 2).sum(axis=-1) if self.gives_residuals else table[..., 0]
 
+    def of(self, **changes: Any) -> Problem:
+        """Return the problem of another function on the same region, with any other argument changed too."""
+        kept = ("variables", "at", "box", "where", "prior", "field")
+        return Problem(**{key: getattr(self, key) for key in kept} | changes)
+
     def on(self, box: Any) -> Problem:
         """Return the global problem of the same function, prior and inequalities on another box."""
         other = copy.copy(self)
@@ -222,7 +227,7 @@ class Problem:
 
 
 def check_keys(record: Mapping[str, Any], also_known: Iterable[str] = ()) -> None:
-    """Refuse a key that looks like a misspelling of a known one, since ignoring it would change the answer."""
+    """Refuse a key that looks like a misspelt known one, since ignoring it would change the answer."""
     known = (*PROBLEM_KEYS, *CLAIM_KEYS, *also_known)
     for key in record:
         if key not in known and (close := difflib.get_close_matches(str(key).lower(), known, 1, 0.76)):

@@ -126,11 +126,11 @@ class Estimate:
             raise InputError(
                 f"this release cannot read an estimate in format {record.get('format_version')!r}"
             )
-        converted = {
+        converted: dict[str, Any] = {
             "value": record["lambda"],
             "interval": record["interval"] and Interval(*record["interval"]),
             "fraction": record["fraction"] and Fraction(record["fraction"]),
             "theta_candidates": tuple(record["theta_candidates"]),
             "slopes": Slopes(**{key: tuple(column) for key, column in record["slopes"].items()}),
         }
-        return cls(**{item.name: converted.get(item.name, record.get(item.name)) for item in fields(cls)})
+        return cls(**{item.name: {**record, **converted}[item.name] for item in fields(cls)})

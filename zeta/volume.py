@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zeta.engine import Seed, as_problem, check_integrable
+from zeta.engine import Seed, as_problem
 from zeta.errors import InputError
+from zeta.input_checks import check_integrable
 from zeta.machine.codes import LANES, Floats
 from zeta.prepare import prepare
 from zeta.prepare.prepared import Prepared
@@ -49,7 +50,7 @@ class VolumeCurve:
 
 
 def _neighbourhood(problem: Problem) -> Problem:
-    """Return a local problem on a cube around its point, within the neighbourhood that `estimate` would use."""
+    """Return a local problem on a cube around its point, within the neighbourhood that `estimate` uses."""
     if problem.at is None:
         return problem
     prepared = prepare(problem)
@@ -63,7 +64,9 @@ def _neighbourhood(problem: Problem) -> Problem:
 
 def _sample(prepared: Prepared, descent: Descent, lowest: float) -> tuple[Floats, Floats, Floats]:
     """Return the depths, log Z at each as (depths, replicates), and (log ‖r‖², log t) for every particle."""
-    depths, log_z, sizes = [], [], []
+    depths: list[float] = []
+    log_z: list[Floats] = []
+    sizes: list[tuple[Floats, Floats]] = []
 
     def watch(log_ratios: Floats) -> None:
         probed = descent.kit.probe(MAGNITUDES, descent.replicates, level(descent.depth))

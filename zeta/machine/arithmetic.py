@@ -207,7 +207,7 @@ _FORMATS = {Format.DOUBLE: Double(), Format.DOUBLE_DOUBLE: DoubleDouble(), Forma
 
 
 def _execute(typing_context: Any, code: Any, target: Any, a: Any, b: Any, c: Any, plane: Any) -> Any:
-    """Apply operation `code % ARITHMETIC`, in format `code // ARITHMETIC`, to the numbers at three addresses."""
+    """Apply operation `code % ARITHMETIC`, in format `code // ARITHMETIC`, at the given addresses."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         code, target, *operands, plane = arguments

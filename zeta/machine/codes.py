@@ -53,7 +53,7 @@ class Format(IntEnum):
             shift = exact.numerator.bit_length() - exact.denominator.bit_length()
             mantissa, exponent = math.frexp(exact / Fraction(2) ** shift)
             return 2 * mantissa, exponent + shift - 1.0
-        if abs(value) > 1e308:
+        if not -1e308 < value < 1e308:
             return math.inf if value > 0 else -math.inf, 0.0
         high = float(value)
         return high, float(Fraction(value) - Fraction(high)) if self is Format.DOUBLE_DOUBLE else 0.0

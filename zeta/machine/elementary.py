@@ -32,7 +32,11 @@ def _erf_term(k: int) -> Fraction:
 
 @cache
 def _coefficients(term: Callable[[int], Fraction], reach: float, accuracy: float) -> list[Fraction | float]:
-    count = next(k for k in range(1, 500) if math.log(term(k)) + k * math.log(reach) < math.log(accuracy / 2))
+    count = next(
+        k
+        for k in range(1, 500)
+        if k * math.log(reach) - math.log(term(k).denominator) < math.log(accuracy / 2)
+    )
     return [term(k) if accuracy < 1e-20 else float(term(k)) for k in range(count)]
 
 

@@ -59,7 +59,7 @@ def fill_uniform(generator: Words, out: Floats, start: int) -> None:
 
 
 @compiled
-def _compute(code: NDArray[np.int32], at: int, base: int, lanes: int, format: int) -> int:
+def _compute(code: NDArray[np.int32], at: int, base: np.int64, lanes: int, format: int) -> int:
     """Run arithmetic from line `at`, and return the first line that is something else."""
     size, offset = 8 * lanes * (2 if format else 1), format * codes.ARITHMETIC
     line = np.uint64(at)
@@ -74,7 +74,7 @@ def _compute(code: NDArray[np.int32], at: int, base: int, lanes: int, format: in
 
 @compiled
 def chunk_size(programs: Programs, particles: Particles) -> int:
-    """A Python function is called on half of all particles at once; a formula runs on few enough to stay in cache."""
+    """A Python function takes half of all particles at once; a formula takes few, to stay in cache."""
     return int(particles.state.shape[2] // 2) if programs.callback else LANES
 
 
@@ -88,7 +88,7 @@ def interpret(
     settings: Floats,
     scratch: Scratch,
 ) -> None:
-    """Run one program on replicates that fill two chunks or more. They share the steps and streams of the first."""
+    """Run one program on replicates that fill two chunks or more, with the first one's steps and streams."""
     code, table, state = programs.code, programs.table, particles.state
     memory, tallies, energies, dice, loops_left = scratch
     steps, generator = particles.steps[replicates[0]], particles.generators[replicates[0]]
@@ -113,7 +113,7 @@ def interpret(
                 for block in range(0, lanes, LANES):
                     fill_uniform(generator, memory, target * stride + block)
             elif operation == codes.LOAD or operation == codes.STORE:
-                # Partners 1 and 2 are two distinct runs of particles from outside this chunk. They stand still
+                # Partners 1 and 2 are distinct runs of particles from outside this chunk. They stand still
                 # while it moves, which keeps a move that reads them exactly reversible.
                 pieces = (highest - lowest - lanes) // PIECE
                 skipped = (

@@ -37,7 +37,7 @@ def compiled(function: F) -> F:
 
 
 def cached(function: F) -> F:
-    """Compile to disk. Numba notices edits to a function's own file alone, so its name carries a digest of the rest."""
+    """Compile to disk. Numba watches a function's own file alone, so its name has a digest of the rest."""
     sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in _SOURCES)
     function.__qualname__ += hashlib.sha256(sources).hexdigest()[:8]
     kernel = numba.njit(nogil=True, error_model="numpy", cache=True)(function)

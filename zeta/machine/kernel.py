@@ -46,7 +46,7 @@ def _resample(particles: Particles, replicate: int, rows: int, wide: bool, repor
 
 @compiled
 def _adapt(programs: Programs, index: int, steps: Floats, tallies: Floats) -> float:
-    """Steer each step of a program towards its acceptance rate. Return the attempts, and clear the tallies."""
+    """Steer a program's steps towards their acceptance rates. Return the attempts, and clear the tallies."""
     attempts = 0.0
     for row in range(programs.extents[index, 4], programs.extents[index, 5]):
         tried, limits = tallies[row, codes.ATTEMPTS], programs.table[row]
@@ -69,11 +69,11 @@ def descend(
     reports: Floats,
     stop: Integers,
 ) -> None:
-    """Run the plan on a range of replicates, `together` at a time, at each row of settings in `levels`, adding to their reports.
+    """Run the plan on a range of replicates, `together` at a time, at each row of settings in `levels`.
 
-    A row of the plan is (program, repeats, weight of its energy tally in the slope); repeats below 1 are
-    the chance that it runs. If `rows` is not 0, the
-    first program leaves log weights under the `rows` coordinates, and the particles are then resampled.
+    A row of the plan is (program, repeats, weight of its energy tally in the slope); repeats below 1 are the
+    chance that it runs. If `rows` is not 0, the first program leaves log weights under the `rows`
+    coordinates, and the particles are then resampled. Sums over levels are added to `reports`.
     """
     lanes = chunk_size(programs, particles)
     padded = np.empty(programs.registers * lanes * (2 if programs.format else 1) + 8)

@@ -39,7 +39,7 @@ class Batch:
         self.region, self._bounds = region, (region.low[:, None] * reach, region.high[:, None] * reach)
 
     def _arguments(self, points: Floats) -> Any:
-        # Proposals stray outside the region, where the function need not be defined. They are rejected anyway.
+        # Proposals that stray outside the region are rejected, and the function need not be defined there.
         if self._bounds is not None:
             points = np.fmax(np.fmin(points, self._bounds[1]), self._bounds[0])
         return (points[::2] + 1j * points[1::2] if self._complex else points).T + self._offset
@@ -67,9 +67,8 @@ class Batch:
             failed = np.isnan(values).any(axis=0) & inside(self.region, points)
             failed &= ((points > self.region.low[:, None]) & (points < self.region.high[:, None])).all(axis=0)
             if failed.any():
-                raise InputError(
-                    f"the callable returned NaN at {describe(self.region, self._centre, points[:, failed.argmax()])}"
-                )
+                place = describe(self.region, self._centre, points[:, failed.argmax()])
+                raise InputError(f"the callable returned NaN at {place}")
         return np.concatenate([values.real, values.imag]) if self._complex else values
 
     def extended(self, points: Floats) -> Floats | None:
@@ -90,6 +89,8 @@ class Batch:
         # Fifth differences over short steps are rounding. A term that is being absorbed moves in rare whole
         # quanta, so nearly the largest difference stands for all points.
         wobble = np.sin(np.arange(1, points.size + 1) ** 2.0).reshape(points.shape)
+        # Adding the centre rounds each coordinate too.
+        points = points + wobble * _EPSILON * np.repeat(np.abs(self._offset), 1 + self._complex)[:, None]
         line = points[:, :, None] * (1 - 1e-4 * np.abs(wobble)[:, :, None] * np.arange(6))
         table = self.raw(line.reshape(len(points), -1)).reshape(self.count, -1, 6)
         noise = np.quantile(np.nan_to_num(np.abs(np.diff(table, 5))), 0.98, axis=1) / 16
@@ -142,7 +143,7 @@ class Batch:
         return np.asarray((ahead - behind) / (2 * steps))
 
     def _complex_steps(self, points: Floats, columns: Sequence[int]) -> Floats:
-        """For an analytic function, Im r(x + ih)/h is the derivative, and nothing cancels however small h is."""
+        """For an analytic function, Im r(x + ih)/h is the derivative, and nothing cancels in it."""
         function, steps = self._problem.function, 1e-12 * np.abs(points[columns]) + 1e-200
         assert function is not None
         arguments = self._arguments(points).T.astype(complex)
@@ -163,7 +164,8 @@ class Batch:
             )
 
         if self._problem.jacobian is not None:
-            if np.median(errors(self._given_jacobian(points))) > 1e-3:
+            # Above a floor, the differences are the less exact of the two.
+            if not self._problem.floor and np.median(errors(self._given_jacobian(points))) > 1e-3:
                 raise InputError("jacobian: it does not match finite differences of the callable")
             return
         with suppress(Exception), warnings.catch_warnings(action="error"):

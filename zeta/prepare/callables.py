@@ -117,9 +117,8 @@ def _check_values(batch: Batch, centre: Centre, points: Floats, floor: float) ->
     if silent.all():
         raise InputError("f is identically zero on the region")
     if silent.any() and not floor:
-        raise InputError(
-            f"f is zero, or underflows, on an open set around {describe(batch.region, centre, points[:, silent.argmax()])}"
-        )
+        place = describe(batch.region, centre, points[:, silent.argmax()])
+        raise InputError(f"f is zero, or underflows, on an open set around {place}")
     if not floor and (batch.raw(points * (1 - 1e-11)) == values).all(axis=0).mean() > 0.9:
         raise InputError("the callable does not respond to changes of 1e-11: compute in float64 throughout")
     return values

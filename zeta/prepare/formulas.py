@@ -13,12 +13,13 @@ from zeta.errors import InputError
 from zeta.expression import FUNCTIONS, ZERO, Expr, add, call, substitute, symbols, walk
 from zeta.machine.codes import Floats
 from zeta.prepare import scales, structure
+from zeta.prepare.checks import check_values, objection
 from zeta.prepare.complexes import real_parts
 from zeta.prepare.coordinates import straightened
 from zeta.prepare.polynomials import collected
 from zeta.prepare.prepared import Prepared
 from zeta.prepare.recentre import at_origin, sign_of, split
-from zeta.prepare.regions import Centre, describe, make_region, measure_formulas, survey, typical, values_at
+from zeta.prepare.regions import Centre, make_region, measure_formulas, survey, typical, values_at
 from zeta.prepare.residuals import Factoriser, Product, as_residuals
 from zeta.prepare.sparsify import sparsified
 from zeta.problem import Problem
@@ -41,14 +42,6 @@ def _recentred(problem: Problem, centre: Centre) -> list[Expr]:
     if not generators:
         raise InputError("f is identically zero" + " near the point" * local)
     return generators
-
-
-def _objection(generators: Sequence[Expr], names: Sequence[str]) -> str | None:
-    calls = [node for node in walk(generators) if node.op in FUNCTIONS and node.op not in ("abs", "relu")]
-    for node, value in zip(calls, at_origin(calls, names), strict=True):
-        if value is None:
-            return f"{str(node)[:60]} is not analytic at the point, so V(t) need not follow a power law"
-    return None
 
 
 def _rooted(factors: Product, problem: Problem, centre: Centre) -> Product:
@@ -82,6 +75,8 @@ def _residuals(
 
     factoriser = Factoriser(unit_sign, real)
     factors = factoriser.again({tuple(generators): Fraction(1)})
+    if not factors:
+        raise InputError("f has no zero in the region")
     for change in (partial(straightened, names=names), sparsified) if local else ():
         old = [*(entry for vector in factors for entry in vector), *measure]
         if (new := change(old)) != old:
@@ -92,36 +87,6 @@ def _residuals(
             measure = list(entries)
     residuals, exponent = as_residuals(_rooted(factors, problem, centre) if real else factors)
     return list(residuals), exponent * (2 if problem.ideal else 1) * (1 if real else 2), measure
-
-
-def _precise_value(formula: Expr, region: Region, point: Floats) -> bool:
-    import mpmath
-
-    with mpmath.workdps(150):
-        values = {name: mpmath.mpf(float(x)) for name, x in zip(region.names, point, strict=True)}
-        try:
-            value = evaluate([formula], values, precise=True)[0]
-        except ZeroDivisionError:
-            return True
-        with mpmath.workdps(300):
-            return bool(abs(evaluate([formula], values, precise=True)[0]) > abs(value) * 1e-100)
-
-
-def check_open_zero_set(generators: Sequence[Expr], region: Region, centre: Centre, point: Floats) -> None:
-    """Refuse a function that vanishes at this randomly drawn point, in exact arithmetic too."""
-    if not any(_precise_value(generator, region, point) for generator in generators):
-        raise InputError(f"f is zero on an open set, around {describe(region, centre, point)}")
-
-
-def _check_values(generators: Sequence[Expr], region: Region, centre: Centre, points: Floats) -> None:
-    values = values_at(generators, region, points)
-    if np.isnan(values).any():
-        point = describe(region, centre, points[:, np.isnan(values).any(axis=0).argmax()])
-        raise InputError(f"f is undefined (NaN) at {point}: cut the region with where or box")
-    sizes = np.abs(values).max(axis=0)
-    # An identity such as sin² + cos² − 1 leaves rounding, not zero.
-    if sizes.min() == 0 or sizes.max() < 1e-13:
-        check_open_zero_set(generators, region, centre, points[:, sizes.argmin()])
 
 
 def _normalised(residuals: Sequence[Expr], region: Region, points: Floats) -> list[Expr]:
@@ -178,7 +143,6 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     given, and the one watched formula is t."""
     names, local = problem.variables, problem.box is None
     generators = _recentred(problem, centre)
-    objection = _objection(generators, names) if local else None
     priors, where = measure_formulas(problem, centre)
     residuals, exponent, measure = _residuals(problem, centre, generators, [*priors, *where])
     everything = scales.Scales([*residuals, *measure], names)
@@ -194,7 +158,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     region = make_region(problem, centre, near if local else None, priors, where)
     real = problem.field == "real"
     points = survey(region, centre)
-    _check_values(
+    check_values(
         generators if real else [part for pair in real_parts(generators) for part in pair],
         region,
         centre,
@@ -206,7 +170,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     else:
         log_sizes = np.log(region.high - region.low)[:: 1 if real else 2] - math.log(2)
     span = 2 * everything.log_range(log_sizes if scale_free or not local else everything.balance())
-    degree, denominator = 2 * scales.degree(residuals), scales.denominator([*residuals, *priors])
+    degree, denominator = 2 * scales.degree(residuals, local), scales.denominator([*residuals, *priors])
     weighted = scales.Scales(residuals, names).weighted_degree()
     if not real:
         residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
@@ -242,7 +206,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         if exact
         else tuple(formula for pair in faint for formula in pair),
         scale_free=scale_free,
-        objection=objection,
+        objection=objection([*generators, *priors], names, local),
         generators=generators,
         parts=() if local else _parts(residuals),
     )

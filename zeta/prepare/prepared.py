@@ -58,6 +58,11 @@ class Prepared:
     def __post_init__(self) -> None:
         self.starter = Starter(self.target.region)
 
+    @property
+    def least_gap(self) -> float:
+        """How close two poles of the target can plausibly be."""
+        return 2 / max(self.degree, 2) ** 2 / self.denominator
+
     def kit(self, format: Format = Format.DOUBLE) -> Kit:
         if format not in self._kits:
             self._kits[format] = Kit(self.target, format, self.watched)

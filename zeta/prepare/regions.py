@@ -21,7 +21,7 @@ Centre = Mapping[str, Fraction]
 
 
 def tightened(problem: Problem) -> tuple[dict[str, tuple[Fraction, Fraction]], list[Expr]]:
-    """Return a global problem's box, narrowed by each linear bound on one variable, and the other inequalities."""
+    """Return the box, narrowed by each linear bound on one variable, and the other inequalities."""
     box, others = dict(problem.box or {}), []
     for side in problem.where:
         names = symbols([side])

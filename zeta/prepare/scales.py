@@ -7,8 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from zeta.expression import Expr, fold, walk
+from zeta.expression import ZERO, Expr, fold, symbols, walk
 from zeta.machine.codes import Floats
+from zeta.prepare.recentre import at_origin
 from zeta.prepare.structure import has_positive_vector, null_space, whole_directions
 
 _KEEPS_SCALE = ("abs", "relu")
@@ -46,7 +47,7 @@ class Scales:
             case "number":
                 row[0] = _log(node.value)
             case "mul":
-                return np.sum(args, axis=0)
+                return np.asarray(np.sum(args, axis=0))
             case "pow":
                 return args[0] * float(node.value)
             case "add" | "max" | "min":
@@ -94,7 +95,7 @@ class Scales:
         return widest if widest > _ORDINARY else 0.0
 
     def weighted_degree(self) -> Fraction | None:
-        """Return the formulas' degree under the whole weights that level their lowest terms, if those are unique."""
+        """Return the degree under the whole weights that level the lowest terms, if those are unique."""
         across = np.array([row - self.leading[0] for row in self.leading])
         rows = np.unique(np.concatenate([self.differences, across])[:, 1:], axis=0)
         used = np.abs(np.concatenate([rows, np.array(self.leading)[:, 1:]])).any(axis=0)
@@ -131,12 +132,14 @@ def log_detail(formulas: Sequence[Expr]) -> float:
     return -_log(gap) if gap * 30 * len(sizes) ** 2 < 1 else 0.0
 
 
-def degree(formulas: Sequence[Expr]) -> float:
-    """Return the total degree, with a function counted as a cubic."""
+def degree(formulas: Sequence[Expr], local: bool) -> float:
+    """Return the total degree, counting a function as a cubic and, near a point, a unit as nothing."""
 
     def visit(node: Expr, args: list[float]) -> float:
         if node.op == "mul":
             return sum(args)
+        if local and node.op == "add" and not min(args) and at_origin([node], symbols([node]))[0] is not ZERO:
+            return 0.0
         factor = (
             abs(node.value)
             if node.op == "pow"

@@ -78,7 +78,7 @@ def _echelon(basis: Floats) -> Floats:
     rows, done = basis.copy(), 0
     for column in range(rows.shape[1]):
         if done < len(rows) and np.abs(rows[done:, column]).max() > 1e-4:
-            best = done + np.abs(rows[done:, column]).argmax()
+            best = done + int(np.abs(rows[done:, column]).argmax())
             rows[[done, best]] = rows[[best, done]]
             pivot = rows[done] / rows[done, column]
             rows -= np.outer(rows[:, column], pivot)
@@ -87,7 +87,7 @@ def _echelon(basis: Floats) -> Floats:
 
 
 def whole_directions(basis: Floats) -> list[Block]:
-    """Return sparse whole-number vectors that span the same space, from both ends, where there are small ones."""
+    """Return sparse vectors of small whole numbers in the span, by elimination from both ends."""
     found = []
     for row in [*_echelon(basis), *_echelon(basis[:, ::-1])[:, ::-1]]:
         scale = math.lcm(

@@ -18,7 +18,7 @@ _MOST_NODES = 100_000
 
 
 def _exact(value: Any) -> Expr:
-    """Return a constant that was surely meant exactly. Algebra on a rounded one would measure its rounding."""
+    """Return a constant that was surely meant exactly. Algebra on a rounded one measures its rounding."""
     if isinstance(value, _Symbolic):
         return value.formula
     if isinstance(value, numbers.Rational):
@@ -97,9 +97,7 @@ def traced(problem: Problem) -> Problem:
     formulas = _formulas(problem) if problem.function and not (problem.floor or problem.jacobian) else None
     if not formulas or all(formula.op == "number" for formula in formulas):
         return problem
-    keys = ("variables", "at", "box", "where", "prior", "field")
-    given = {"ideal": formulas} if problem.gives_residuals else {"f": formulas[0]}
-    candidate = Problem(**given, **{key: getattr(problem, key) for key in keys})
+    candidate = problem.of(ideal=formulas) if problem.gives_residuals else problem.of(f=formulas[0])
     centre = default_centre(problem)
     box = tightened(problem)[0] or {
         name: (value - Fraction(1, 8), value + Fraction(1, 8)) for name, value in centre.items()

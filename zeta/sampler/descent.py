@@ -72,6 +72,10 @@ class Descent:
         return int(self.replicates.state.shape[2])
 
     @property
+    def span(self) -> float:
+        return self.depth - self.origin
+
+    @property
     def unbounded(self) -> bool:
         """The slope has risen past any λ: there is no zero, or the particles cannot follow it."""
         return bool(self.bins) and not self.bins[-1].slopes.mean() < 300 + 10 * self.kit.target.dimension
@@ -118,8 +122,9 @@ class Descent:
             self._run(np.array([self.depth]), watch)
         low = self.depth
         wanted = max(2.0, 0.13 * (low - self.top))
-        width = min(wanted, self._headroom(wanted / 3), deepest - low)
-        if width < wanted / 3:
+        least = min(wanted / 3, 12)
+        width = min(wanted, self._headroom(least), deepest - low)
+        if width < least:
             self.limit = self.limit or "rounding"
             return
         count = max(math.ceil(width / self._stride), 3)
@@ -137,7 +142,7 @@ class Descent:
     def _adapt_stride(self, stride: float, reports: Floats, levels: int) -> None:
         variance = reports[:, WEIGHT_VARIANCE].mean() / levels
         slope = max(reports[:, SLOPE].mean() / levels, 1e-3)
-        # Rare particles near a singular point carry weights up to e^(slope·stride), which no sample need show.
+        # Rare particles near a singular point carry weights up to e^(slope·stride), unseen in a sample.
         longest = (1.2 + (self.depth - self.top) / 150) / math.sqrt(min(slope, 4))
         wanted = stride * min(math.sqrt(_WEIGHT_VARIANCE / max(variance, 1e-9)), 2)
         self._stride = max(min(wanted, longest, 12.0), 0.02)
@@ -145,17 +150,19 @@ class Descent:
     def _headroom(self, least: float) -> float:
         """Return how much deeper the format can safely go, giving up moves that it can no longer serve."""
         format, smooth = self.kit.format, _SMOOTH * self.kit.format.rounding
-        joint, marginal, metric = (
-            np.log(np.array([_NOISE, smooth, _METRIC_NOISE]) / self._noise) / self._growth
+        rooms = np.log(np.array([_NOISE, _NOISE, _METRIC_NOISE]) / self._noise) / self._growth
+        # In a formula, rounding that has not begun to grow is no reason to take a short bin.
+        joint, marginal, metric = np.where(
+            (self._noise < smooth / 1e3) & (not self.kit.called), np.inf, rooms
         )
-        allowed, room = set(self._allowed), float(joint)
+        allowed, room = set(self._allowed), float(min(joint, marginal))
         if metric < least and "metric" in allowed:
             if self._noise[0] > smooth:
                 room = 0.0
             else:
                 allowed.discard("metric")
-        if self.kit.target.integrated and ((room < least and marginal > 0) or "joint" not in allowed):
-            allowed, room = {"marginal"}, math.inf if marginal > 0 else 0.0
+        if self.kit.target.integrated and (room < least or "joint" not in allowed):
+            allowed, room = ({"marginal"}, float(marginal)) if self._noise[1] < smooth else (allowed, 0.0)
         self._allowed = frozenset(allowed)
         if room < least:
             self.limit = "rounding"
@@ -174,5 +181,9 @@ class Descent:
         noise = np.maximum(np.sort(changes, axis=1)[:, int(0.9 * _SAMPLE)], self.kit.format.rounding)
         if width and self._noise[0] > 1e-300:
             self._growth = np.clip(np.log(noise / self._noise) / width, 0.5, 1.0)
+        if self.kit.called:
+            # Inside a Python function, a term that rounding has wholly absorbed makes no more noise.
+            is_growing = self._noise > _SMOOTH * self.kit.format.rounding
+            noise = np.maximum(noise, is_growing * self._noise * math.exp(0.3 * width))
         self._noise = noise
-        return bool(noise[0 if "joint" in self._allowed else 1] < 10 * _NOISE)
+        return bool(noise[0 if "joint" in self._allowed else 1 : 2].max() < 10 * _NOISE)

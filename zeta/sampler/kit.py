@@ -208,7 +208,7 @@ class Kit:
     def run(
         self, particles: Particles, levels: Floats, plan: Floats, workers: Workers | None = None
     ) -> Floats:
-        """Run a plan at each level, resampling if it starts with the weights. Return each replicate's report."""
+        """Run a plan at each level, resampling if it starts with the weights. Return the reports."""
         resampled = self.target.dimension if plan[0, 0] == WEIGHTS else 0
         count, reports = len(particles.steps), np.zeros((len(particles.steps), 3))
         stop = workers.stop if workers else np.zeros(1, np.int64)

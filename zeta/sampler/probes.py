@@ -54,7 +54,7 @@ def features(tape: Tape, target: Target, with_metric: bool) -> None:
 
 
 def rounding(tape: Tape, target: Target, with_metric: bool) -> None:
-    """Write how far the log density, the marginal and the metric move when every operation is rounded anew."""
+    """Write how far the log density, the marginal and the metric move when all is rounded anew."""
     x = tape.load(range(target.dimension))
     noise = [(tape.uniform() - 0.5) * (3 * tape.format.rounding) for _ in range(7)]
     weight = stiffness(tape)

@@ -19,7 +19,7 @@ def varied_step(tape: Tape) -> Value:
 def _scaled(
     region: Region, x: Sequence[Value], factors: Sequence[Value], log_jacobian: Value, anchored: Value
 ) -> tuple[list[Value], Value]:
-    """Scale each coordinate about 0 or, if `anchored`, about its nearest anchor, which must stay the nearest."""
+    """Scale each coordinate about 0 or, if `anchored`, about its nearest anchor, which must stay so."""
     tape, new = anchored.tape, list(x)
     for j, factor in enumerate(factors):
         if factor is not tape.one:

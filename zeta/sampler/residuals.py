@@ -87,7 +87,7 @@ class BatchResiduals(Protocol):
 
 
 class CalledResiduals:
-    """The tape leaves points in spare rows of the particles' state, calls back, and finds the answer there."""
+    """The tape leaves points in spare rows of the state, calls back, and finds the answer there."""
 
     def __init__(self, function: BatchResiduals, first_row: int) -> None:
         self.function, self.count = function, function.count

@@ -24,7 +24,7 @@ def inside(region: Region, points: Floats) -> Flags:
     """Tell which points satisfy the inequalities."""
     with np.errstate(all="ignore"):
         sides = evaluate(region.where, dict(zip(region.names, points, strict=True)))
-    return np.ones(points.shape[1], bool) & np.all([side >= 0 for side in sides], axis=0)
+    return np.asarray(np.ones(points.shape[1], bool) & np.all([side >= 0 for side in sides], axis=0))
 
 
 class Starter:
@@ -40,7 +40,7 @@ class Starter:
     def draw(
         self, generator: np.random.Generator, count: int, workers: Workers | None = None
     ) -> tuple[Floats, Floats]:
-        """Return `count` points for each replicate, and its estimate of log E[ψ on the region] under the base measure."""
+        """Return `count` points for each replicate, and its estimate of the log mean of ψ on the box."""
         region, log_masses = self.region, np.zeros(REPLICATES)
         points = region.draw(generator, count * REPLICATES)
         if region.prior is None and not region.where:

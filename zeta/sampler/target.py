@@ -54,8 +54,7 @@ class Region:
         if self.prior is not None:
             density = abs(trace(tape, [self.prior], self.names, x)[0])
             power = tape.read(codes.SETTING, settings + codes.PRIOR_POWER)
-            # Where an inequality fails, ψ may be undefined; the penalty decides there.
-            total += power * density.where(log(density, COARSE), 0 if self.where else -1e12)
+            total += power * density.where(log(density, COARSE), -1e12)
         if self.where:
             # An inequality that is NaN fails by 1.
             sides = trace(tape, self.where, self.names, x)

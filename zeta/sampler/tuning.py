@@ -33,7 +33,7 @@ class Trial:
 
 
 class Tuner:
-    """`mixing` multiplies the moves at each level. An earlier run's trials stand in while new ones cost too much."""
+    """`mixing` multiplies the moves at each level. Earlier trials stand in while new ones cost too much."""
 
     def __init__(self, mixing: float = 1.0, earlier: Sequence[Trial] = ()) -> None:
         self.mixing, self._earlier = mixing, earlier
@@ -90,7 +90,7 @@ class Tuner:
 
 
 def _importance(kit: Kit, allowed: frozenset[str], rates: Floats) -> Floats:
-    """Weigh the energy, the marginal, the coordinates and the stiffnesses as groups, each over what can move."""
+    """Weigh the energy, the marginal, the coordinates and the stiffnesses, each over what can move."""
     target, size = kit.target, kit.target.dimension
     movable = rates.max(axis=0).reshape(2, -1).max(axis=0) > _STUCK
     movable[2:][list(target.integrated)] = False
@@ -104,7 +104,7 @@ def _importance(kit: Kit, allowed: frozenset[str], rates: Floats) -> Floats:
 
 
 def _rates(before: Floats, after: Floats) -> Floats:
-    """Return renewals of each feature under each move, on the unit scale and then on the scale of its spread."""
+    """Return renewals of each feature under each move, on the unit scale and then on that of its spread."""
     with np.errstate(all="ignore"):
         spread = np.maximum(np.nan_to_num(before.std(axis=1, keepdims=True)), 0.3)
         unit = np.ones_like(spread)
@@ -140,7 +140,7 @@ def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance:
     """Return repeats for each move, given the progress that a sweep of it makes."""
     setups, costs = np.array([(program.setup, program.work) for program in kit.traced[FIRST_MOVE:]]).T
     redraws = costs == 0
-    costs, setups = np.where(redraws, setups, costs), np.where(redraws, 0, setups)
+    costs, setups = costs + redraws * setups, ~redraws * setups
     fixed, most = kit.traced[WEIGHTS].setup + 100, np.where(redraws, 4, 8 * sweeps) * usable
 
     def cost(repeats: Floats) -> Floats:
@@ -183,7 +183,7 @@ def _schedule(kit: Kit, repeats: Floats, energy_rates: Floats) -> Floats:
         for index, count, rate in used:
             if share := (count * (cycle + 1)) // cycles - (count * cycle) // cycles:
                 rows.append([index, share, share * (min(rate, 1.5) + 1e-3)])
-    rows += [[FIRST_MOVE + i, repeats[i], 0.0] for i in np.flatnonzero(repeats % 1)]
+    rows += [[FIRST_MOVE + int(i), repeats[i], 0.0] for i in np.flatnonzero(repeats % 1)]
     plan = np.array(rows)
     if kit.target.integrated:
         plan[:, 2] = plan[:, 0] == WEIGHTS

@@ -1,9 +1,10 @@
 """A walk on the graph of R = √(2n)·r, for thin curved sets in any position.
 
-Let A(y) = (R(y), y/D) for step lengths D, and let its Jacobian at x be Q·U with Q orthonormal. Draw η ~ N(0, I)
-and solve Qᵀ(R(y), (y − x)/D) = η for y: stiff directions are redrawn, and flat ones step by about D.
-The density of y is N(η)·|det(QᵀQ')|·|U'|, and that of the way back is N(η')·|det(Q'ᵀQ)|·|U|, so the awkward
-determinants cancel. The move is reversible only if the solver, started at y, really returns to x: that is checked.
+Let A(y) = (R(y), y/D) for step lengths D, and let its Jacobian at x be Q·U with Q orthonormal. Draw
+η ~ N(0, I) and solve Qᵀ(R(y), (y − x)/D) = η for y: stiff directions are redrawn, and flat ones step by
+about D. The density of y is N(η)·|det(QᵀQ')|·|U'|, and that of the way back is N(η')·|det(Q'ᵀQ)|·|U|, so the
+awkward determinants cancel. The move is reversible only if the solver, started at y, really returns to x,
+and that is checked.
 """
 
 from collections.abc import Sequence

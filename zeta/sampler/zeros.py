@@ -17,7 +17,7 @@ _ITERATIONS = 40
 
 
 def _descend(tape: Tape, target: Target) -> None:
-    """Run Levenberg–Marquardt within the box. Write the energy reached, and the numerical rank of the Jacobian."""
+    """Run Levenberg–Marquardt in the box. Write the energy reached, and the Jacobian's numerical rank."""
     region, everything = target.region, range(target.dimension)
     precisions = [tape.constant(spread**-2) for spread in region.spread]
 

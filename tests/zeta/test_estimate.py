@@ -1,0 +1,144 @@
+"""Whole estimates. Each allows two half-widths, which a calibrated interval passes but for 3e-7 of seeds; a
+printed θ or fraction is wrong for at most 3e-3 and 1e-2 of seeds by the fit's own account."""
+
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy
+from scipy import stats
+
+from zeta import Estimate, InputError, Problem, estimate
+from zeta.prepare.tracing import traced
+
+SQUARE = {"x": (-1, 1), "y": (-1, 1)}
+VANDERMONDE = [f"a*p^{k}+b*q^{k}+c*r^{k}+d*s^{k}" for k in (1, 3, 5, 7)]
+
+
+def assert_right(result, value, theta):
+    assert result.resolved, result.reason
+    assert abs(result.interval.centre - Fraction(value)) < result.interval.width
+    assert result.interval.width / 2 <= 0.01 * result.value**0.5
+    assert result.theta == theta
+    assert result.fraction in (Fraction(value), None)
+
+
+CASES = {
+    "vandermonde": (Problem(ideal=VANDERMONDE), "1", 2),
+    "sympy": (sympy.Symbol("x") ** 2 - sympy.Symbol("y") ** 3, "5/6", 1),
+    "off the origin": (Problem("((x-0.3)^2-(y+0.7)^3)^2", at={"x": "0.3", "y": "-0.7"}), "5/12", 1),
+    "local beside a worse point": (Problem("y^2+x^2*(1000*x-1)^6"), "1", 1),
+    "local beside a worse factor": (Problem("(x^2+y^2)*((x-1/1000)^2+y^2)^4"), "1", 1),
+    "global with a worse point": (Problem("y^2+x^2*(20*x-1)^6", box=SQUARE), "2/3", 1),
+    "narrow well": (Problem("(x+1/2)^2*(1-exp(-1e6*((x-0.31)^2+y^2)))^4", box=SQUARE), "1/4", 1),
+    "exact zeros of a rounded sum": (Problem("(x+y)^2", box=SQUARE), "1/2", 1),
+    "irrational crossing": (Problem("((x^2-1/2)*(y^2-1/3))^2", box=SQUARE), "1/2", 2),
+    "corner": (Problem("(x*y-1)^2", box=SQUARE), "1", 1),
+    "cusp region": (Problem("x^2+y^2", where="y^2 <= x^3"), "5/4", 1),
+    "singular prior": (Problem("x^2*y^2", prior="abs(x)^(-1/2)"), "1/4", 1),
+    "vanishing prior": (Problem("x^2+y^2", prior="x^2*y^2", box=SQUARE), "3", 1),
+    "complex": (Problem("x*y", field="complex"), "1", 2),
+    "complex ideal": (Problem(ideal="x^4", field="complex"), "1/8", 1),
+    "constants that cancel": (Problem("1-cos(x*y)+z^4"), "3/4", 2),
+    "kink": (Problem("(relu(x)+2*relu(-x))^2*y^2"), "1/2", 2),
+    "huge coefficient": (Problem("1e400*x^2+y^4"), "3/4", 1),
+    "late crossover": (Problem("(x+y)^2+1e-12*(x-y)^2+(x-y)^4"), "1", 1),
+    "nearly parallel": (Problem(ideal="x-y, x-1.000001*y", box=SQUARE), "1", 1),
+    "curved coordinates": (Problem("(x+y^2)^6*(y+x^3)^8"), "1/8", 1),
+    "expanded": (Problem("x^2+2*x*y^2+y^4+y^12"), "7/12", 1),
+    "order ten": (Problem("(" + "*".join(f"w{j}" for j in range(10)) + ")^4"), "1/4", 10),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_formulas(name):
+    problem, value, theta = CASES[name]
+    assert_right(estimate(problem, rng=0), value, theta)
+
+
+def cross(w):
+    return np.asarray(w, float).prod(axis=1, keepdims=True)
+
+
+CALLABLES = {
+    "residuals": (Problem(residuals=cross, variables=2), "1/2", 2),
+    "jacobian": (Problem(residuals=cross, jacobian=lambda w: w[:, None, ::-1], box=SQUARE), "1/2", 2),
+    "f": (Problem(lambda w: np.maximum(w[:, 0], 2 * w[:, 1]) ** 2, at=[0, 0]), "1/2", 1),
+    "shifted": (Problem(residuals=lambda w: cross(w - 0.5), at={"a": 0.5, "b": 0.5}), "1/2", 2),
+}
+
+
+@pytest.mark.parametrize("name", CALLABLES)
+def test_black_boxes(name):
+    problem, value, theta = CALLABLES[name]
+    assert traced(problem) is problem
+    assert_right(estimate(problem, rng=0), value, theta)
+
+
+def test_a_numpy_function_is_traced_only_if_its_constants_are_exact():
+    def scaled(constant):
+        return Problem(residuals=lambda w: np.tanh(w @ np.array([[constant], [0.1]])) ** 2, variables=2)
+
+    assert traced(scaled(1 / 3)) == Problem(ideal="tanh(w0/3 + w1/10)^2")
+    assert traced(scaled(2**0.5)).function is not None
+
+
+def test_intervals_cover_and_are_narrow():
+    """False-alarm rate: 1e-4."""
+    results = [estimate("x^2+y^4", rng=seed, jobs=1) for seed in range(40)]
+    assert sum(0.75 in result.interval for result in results) >= stats.binom.ppf(1e-4, 40, 0.99)
+    assert np.median([result.interval.width for result in results]) < 0.015
+
+
+def test_one_seed_gives_one_answer_whatever_the_jobs():
+    one, three, other = (estimate("x^2-y^3", rng=rng, jobs=jobs) for rng, jobs in ((5, 1), (5, 3), (6, 1)))
+    assert one == three
+    assert one.value != other.value
+
+
+def test_a_drawn_seed_replays():
+    first = estimate("x^2*y^2", rng=np.random.default_rng(3))
+    assert estimate("x^2*y^2", rng=first.seed) == first
+
+
+def test_a_tighter_tolerance_is_met():
+    result = estimate("x^2+y^4", rng=0, tolerance=0.002)
+    assert result.resolved
+    assert result.interval.width <= 0.004
+
+
+def test_the_worst_point_of_a_box_is_reported():
+    result = estimate(CASES["global with a worse point"][0], rng=0)
+    assert result.worst_point == pytest.approx({"x": 0.05, "y": 0}, abs=1e-3)
+
+
+def test_a_result_survives_json():
+    result = estimate(Problem("x^2*y^2", box=SQUARE), rng=0)
+    assert Estimate.from_dict(json.loads(json.dumps(result.to_dict(), allow_nan=False))) == result
+    with pytest.raises(InputError, match="format 99"):
+        Estimate.from_dict(result.to_dict() | {"format_version": 99})
+
+
+def test_ctrl_c_returns_what_is_known():
+    def interrupt(progress):
+        if progress.stage.startswith("run 2"):
+            raise KeyboardInterrupt
+
+    result = estimate("x^2*y^2", rng=0, progress=interrupt)
+    assert (result.status, result.reason, result.interrupted) == ("unresolved", "interrupted", True)
+    assert result.value == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_timeout_is_named():
+    assert "time limit" in estimate("x^2*y^2", rng=0, timeout=1e-9).reason
+
+
+def test_an_error_in_a_callable_reaches_its_caller():
+    def fragile(w):
+        if 0 < np.abs(np.asarray(w, float)).max() < 1e-8 and len(w) > 100:
+            raise ZeroDivisionError("too deep")
+        return np.asarray(w, float)[:, 0] ** 2
+
+    with pytest.raises(ZeroDivisionError, match="too deep"):
+        estimate(Problem(fragile, box=[(-1, 1)]), rng=0)

@@ -1,0 +1,121 @@
+"""Each silent failure is provoked, and must end in the right answer or in none."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from zeta import Problem, estimate, guards, measurement
+from zeta.curve import Curve
+from zeta.prepare import prepare
+from zeta.sampler import descent, kit
+from zeta.sampler.descent import Bin
+from zeta.sampler.workers import Workers
+
+SQUARE = {"x": (-1, 1), "y": (-1, 1)}
+PARABOLA = Problem(ideal="y^2 + y - x^2", box={"x": (0.2, 1), "y": (0, 1)})
+
+
+def pilot(problem):
+    with Workers(1) as workers:
+        run = measurement.Measurement(prepare(problem), np.random.default_rng(0), workers)
+        return run._deepen(run._begin(128, 1.0), 110, widen=False).descent
+
+
+def test_the_curve_stops_before_rounding_bends_it():
+    run = pilot(PARABOLA)
+    assert run.limit == "rounding"
+    assert 45 < run.span < 70
+    assert run.bins[-1].slopes.mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_rounding_would_bend_it(monkeypatch):
+    monkeypatch.setattr(descent, "_NOISE", 1e200)
+    monkeypatch.setattr(descent, "_METRIC_NOISE", 1e200)
+    assert pilot(PARABOLA).bins[-1].slopes.mean() != pytest.approx(0.5, abs=0.2)
+
+
+@pytest.mark.parametrize("dtype", [float, None])
+def test_a_term_that_rounding_absorbs_does_not_change_the_answer(dtype, monkeypatch):
+    """Once x² is lost beside 1, the slope would settle at 1/2."""
+    monkeypatch.setattr(measurement, "_BUDGET", 3e10)
+
+    def f(w):
+        x, y = np.asarray(np.maximum(w, -9), dtype).T
+        return (1 + x * x) - 1 + y * y
+
+    result = estimate(Problem(f, box=SQUARE), rng=0, tolerance=0.05)
+    assert result.depth < 17
+    assert result.value == pytest.approx(1, abs=0.05)
+
+
+def test_moves_that_cannot_follow_the_zero_set_give_no_answer(monkeypatch):
+    every_move = kit.moves_for
+    monkeypatch.setattr(kit, "moves_for", lambda target: [replace(every_move(target)[0], highest_step=-2.0)])
+    monkeypatch.setattr(measurement, "_BUDGET", 2e10)
+    result = estimate("x^3 + y^3 + z^4", rng=0)
+    assert not result.resolved
+    assert result.reason.startswith(("poor mixing", "the slope grows"))
+
+
+def flat_curve(slope, noise, seed):
+    edges = np.arange(1.0, 62, 3)
+    return Curve(edges[:-1], edges[1:], np.random.default_rng(seed).normal(slope, noise, (8, len(edges) - 1)))
+
+
+def bins_of(curve, weight_slopes):
+    rows = zip(curve.low, curve.high, curve.slopes.T, weight_slopes.T, strict=True)
+    return [Bin(*row, 0.0, np.zeros(1)) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("noise", "weights_excess", "earlier", "fault"),
+    [
+        (0.02, 0.0, [1.75], None),
+        (0.5, 0.0, [1.75], "drift apart"),
+        (0.02, 0.1, [1.75], "from the weights"),
+        (0.02, 0.0, [1.88], "moved more"),
+        (0.02, 0.0, [1.5, 1.75], "moved more"),
+        (0.02, 0.0, [1.88, 1.75], None),
+    ],
+)
+def test_signs_of_poor_mixing(noise, weights_excess, earlier, fault):
+    curve = flat_curve(1.75, noise, 0)
+    bins = bins_of(curve, flat_curve(1.75 + weights_excess, noise, 1).slopes)
+    found = guards.poor_mixing(curve, bins, [flat_curve(slope, 0.02, 2) for slope in earlier], onset=2.0)
+    assert found is None if fault is None else fault in found
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("x^10*y^12", "1/12"), ("x^40*y^42", "1/42"), ("x^200*y^202", "1/202")]
+)
+def test_a_close_pole_is_not_taken_for_a_logarithm(text, value):
+    result = estimate(text, rng=0)
+    assert result.theta == 1
+    assert result.value == pytest.approx(Fraction(value), rel=0.002)
+
+
+def test_a_faint_term_holds_the_answer_back_until_it_has_shown(monkeypatch):
+    """The slope is 1/2, flat and clean, until y^60 matters, which is past any precision."""
+    monkeypatch.setattr(measurement, "_BUDGET", 3e10)
+    result = estimate(Problem("x^2+2*x*y^2+y^4+y^60", box={"x": (-0.3, 0.3), "y": (-0.3, 0.3)}), rng=0)
+    assert not result.resolved
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem("exp(-1/x^2)"),
+        Problem("exp(-1/x^2) + y^2", box=SQUARE),
+        Problem("exp(-1/(x-1/2)^2) + y^2", box=SQUARE),
+        Problem("x*log(abs(x))", box={"x": (-0.5, 0.5)}),
+        Problem("x^2", prior="exp(-1/x^2)"),
+    ],
+    ids=repr,
+)
+def test_no_power_law_is_never_resolved(problem, monkeypatch):
+    monkeypatch.setattr(measurement, "_BUDGET", 3e10)
+    result = estimate(problem, rng=0)
+    assert not result.resolved
+    assert "power law" in result.reason

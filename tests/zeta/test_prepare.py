@@ -1,0 +1,54 @@
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+
+from zeta import Problem, parse
+from zeta.calculus import evaluate
+from zeta.expression import FUNCTIONS, call, substitute
+from zeta.prepare import prepare
+from zeta.prepare.complexes import real_parts
+from zeta.prepare.coordinates import straightened
+from zeta.prepare.recentre import split
+from zeta.prepare.sparsify import sparsified
+
+EXACT_CHANGES = [name for name in FUNCTIONS if name not in ("asin", "atan", "asinh", "atanh", "erf")]
+
+
+@pytest.mark.parametrize(
+    "text", [*(f"{name}(x)" for name in EXACT_CHANGES), "x^7", "x^(-3)", "x^(2/3)*(1+x)"]
+)
+def test_recentring_cancels_constants_exactly(text):
+    formula, centre = parse(text), Fraction(3, 10)
+    difference = formula - substitute([formula], {"x": centre})[0]
+    recentred = split([difference], {"x": centre}, local=True)[0].whole
+    with mpmath.workdps(80):
+        truth = evaluate([difference], {"x": mpmath.mpf(3) / 10 + mpmath.mpf(1e-30)}, precise=True)[0]
+    assert evaluate([recentred], {"x": np.float64(1e-30)})[0] == pytest.approx(float(truth), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    "name", ["exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh"]
+)
+def test_real_and_imaginary_parts(name):
+    formula = call(name, parse("z^3/(1+z)"))
+    real, imaginary = evaluate(real_parts([formula])[0], {"Re z": np.float64(0.6), "Im z": np.float64(0.3)})
+    assert complex(real, imaginary) == pytest.approx(evaluate([formula], {"z": np.complex128(0.6 + 0.3j)})[0])
+
+
+def test_only_independent_inner_expressions_become_coordinates():
+    assert str(straightened([parse("(x+y^2)^2-(y+sin(x))^3")], ["x", "y"])[0]) == "x^2 - y^3"
+    for text in ("(x+y)^2*(x+y+x^2)^2", "x*y*(x+y)^2"):
+        assert straightened([parse(text)], ["x", "y"]) == [parse(text)]
+
+
+def test_shears_undo_an_expansion():
+    assert sparsified([parse("x^2+2*x*y^2+y^4+y^8")]) == [parse("y^8+x^2")]
+
+
+def test_a_block_is_integrated_out_only_where_that_keeps_the_threshold():
+    box = {"a": (-1, 1), "b": (-1, 1)}
+    assert prepare(Problem(ideal="a*b, b^3", box=box)).target.integrated == (0,)
+    assert prepare(Problem(ideal="a*b^2-1", box=box)).target.integrated == ()
+    assert prepare(Problem(ideal="a*b^2", box=box, where="a >= b")).target.integrated == ()

@@ -1,0 +1,76 @@
+import json
+import pickle
+import subprocess
+import sys
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy
+
+from zeta import InputError, Problem
+
+RECORD = {
+    "ideal": ["x*y - 1/3", "x^2"],
+    "box": {"x": ["0", "1"], "y": ["-0.5", 2]},
+    "where": ["x + y <= 1"],
+    "prior": "abs(x)^(-1/2)",
+    "lambda": "1",
+    "tier": "core",
+}
+
+
+def test_a_record_survives_json_and_pickle():
+    problem = Problem.from_dict(RECORD)
+    assert problem.box["y"] == (Fraction(-1, 2), 2)
+    assert Problem.from_dict(json.loads(json.dumps(problem.to_dict()))) == problem
+    assert pickle.loads(pickle.dumps(problem)) == problem
+
+
+def test_omitted_coordinates_are_zero_and_names_sort_naturally():
+    assert Problem("x10*x2*y", at={"y": 0.3}).at == {"x2": 0, "x10": 0, "y": Fraction(3, 10)}
+
+
+def test_all_forms_evaluate_alike():
+    x, y = sympy.symbols("x y")
+    points = np.random.default_rng(0).normal(size=(5, 2))
+    problems = [
+        Problem(x**2 * y**2 + x**4),
+        Problem(ideal="x*y, x^2"),
+        Problem(lambda w: (w[:, 0] * w[:, 1]) ** 2 + w[:, 0] ** 4, variables=2),
+        Problem(residuals=lambda w: w * w[:, :1], variables=["x", "y"]),
+    ]
+    for problem in problems:
+        assert problem(points) == pytest.approx(points[:, 0] ** 2 * (points**2).sum(axis=1))
+
+
+def test_pi_is_a_variable_only_where_the_region_says_so():
+    assert Problem("sin(pi*x)").variables == ("x",)
+    assert Problem("pi*x", box={"pi": (0, 1), "x": (0, 1)}).variables == ("pi", "x")
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({}, "exactly one of"),
+        ({"f": "x", "ideal": ["x"]}, "exactly one of"),
+        ({"f": "3"}, "constant"),
+        ({"f": "x", "variables": []}, "no variable"),
+        ({"f": "x", "at": {"z": 1}}, "z is not among the variables"),
+        ({"f": "x", "at": {}, "box": {}}, "not both"),
+        ({"f": "x*y", "box": {"x": [0, 1]}}, "box: y needs a range"),
+        ({"f": "x", "box": {"x": [1, 1]}}, "empty"),
+        ({"f": "x", "where": ["x"]}, "where: an inequality needs"),
+        ({"f": "x", "field": "p-adic"}, "field"),
+        ({"f": "x", "prio": "x"}, "did you mean 'prior'"),
+        ({"f": "+".join(f"x{i}" for i in range(1001))}, "limit is 1,000"),
+    ],
+)
+def test_bad_records_are_named(record, message):
+    with pytest.raises(InputError, match=message):
+        Problem.from_dict(record)
+
+
+def test_the_engine_never_loads_verify():
+    script = "import sys, zeta; [getattr(zeta, n) for n in dir(zeta)]; print('verify' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
