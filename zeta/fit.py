@@ -211,7 +211,7 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
                 p.order,
                 p.log_evidence,
                 p.weights,
-                p.means - bias / 2,
+                p.means,
                 np.sqrt(1.1 * p.deviations**2 + extra),
                 p.best,
             ),

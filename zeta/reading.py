@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -53,7 +54,11 @@ class Reading:
         if self.fault or len(bins) < _FEWEST_BINS:
             return
         low, high = np.array([(part.low, part.high) for part in bins]).T - origin
-        self.curve = curve = Curve(low, high, np.array([part.slopes for part in bins]).T)
+        curve = Curve(low, high, np.array([part.slopes for part in bins]).T)
+        # Plain energies were measured to run high by about half of the bound, and a block's mean by none.
+        self.curve = curve = (
+            curve if prepared.target.integrated else replace(curve, slopes=curve.slopes - 0.4 * curve.bias)
+        )
         degree = max(prepared.degree * prepared.exponent, 4) * math.sqrt(prepared.denominator)
         rationals = RationalPrior(degree, prepared.exponent, prepared.weighted_degree)
         try:

@@ -26,10 +26,6 @@ def _sin_term(k: int) -> Fraction:
     return Fraction(1, math.factorial(2 * k + 1))
 
 
-def _erf_term(k: int) -> Fraction:
-    return Fraction(1, math.prod(range(1, 2 * k + 2, 2)))
-
-
 @cache
 def _coefficients(term: Callable[[int], Fraction], reach: float, accuracy: float) -> list[Fraction | float]:
     count = next(
@@ -130,7 +126,9 @@ def erf(x: Value) -> Value:
     limit = math.sqrt(-math.log(x.tape.format.rounding))
     x = x.smaller(limit).larger(-limit)
     # This form of the series has positive terms only, so nothing cancels.
-    series = _series(2 * x * x, _erf_term, 2 * limit**2, x.tape.format.rounding * math.exp(limit**2) / 100)
+    series = x.tape.one
+    for k in range(round(3 * limit**2) + 10, 0, -1):
+        series = 1 + series * (2 * x * x / (2 * k + 1))
     return 2 * x * exp(-(x * x)) * series / x.tape.constant(PI).sqrt()
 
 
