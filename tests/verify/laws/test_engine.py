@@ -1,10 +1,13 @@
 """The laws with the real engine: what they catch, and what they once found."""
 
+import json
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 from hypothesis import strategies as st
 
+from verify.claims.subject import Subject
 from verify.laws import LAWS, Exact, Law, Rule, Trial, blow_up, run_law
 from verify.laws.broken import CAUGHT_BY, engine
 from zeta import Problem
@@ -29,3 +32,18 @@ def test_theorem_4_fails_as_printed_and_holds_as_corrected():
     assert status(Trial(origins, "=", Exact(Fraction(1)))) == "passed"
     assert status(Trial(problem, "=", Exact(Fraction(1, 2), 1))) == "passed"
     assert status(Trial(problem, "=", Rule("least", tuple(chart.problem for chart in charts)))) == "passed"
+
+
+@pytest.mark.parametrize(
+    "line", Path(__file__).with_name("regressions.jsonl").read_text().splitlines(), ids=lambda line: line[:50]
+)
+def test_instances_that_the_engine_once_got_wrong(line):
+    """Two half-widths are five standard errors, so a sound interval fails this once in a million."""
+    record = json.loads(line)
+    truth, estimate = (
+        Fraction(record["lambda"]),
+        engine(Subject.from_record(record).problem(), record["seed"]),
+    )
+    assert estimate.resolved
+    assert abs(estimate.interval.centre - truth) <= estimate.interval.width < 0.05 * truth
+    assert (estimate.theta, estimate.fraction or truth) == (record["theta"], truth)
