@@ -9,9 +9,10 @@ from functools import lru_cache
 from typing import Any
 
 from verify.claims.arithmetic import Scope, evaluate
-from verify.claims.subject import Subject, about, assignments, find_family, pairs, read_params, shorten
+from verify.claims.subject import Subject, assignments, find_family, pairs, read_params, shorten
 from verify.claims.value import Value
 from zeta import InputError
+from zeta.errors import about
 from zeta.problem import CLAIM_KEYS, PROBLEM_KEYS, check_keys
 
 MAX_GRID = 100_000

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from verify.claims import spelling
 from zeta import InputError, Problem
+from zeta.errors import about
 from zeta.problem import PROBLEM_KEYS
 
 if TYPE_CHECKING:
@@ -157,15 +157,6 @@ def structured(value: Any) -> Any:
 
 def shorten(text: str, width: int = 40) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
-
-
-@contextmanager
-def about(key: str) -> Iterator[None]:
-    """Name the key in any message about its value."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
 
 
 def _joined(value: Any, separator: str = ", ") -> str:
