@@ -76,7 +76,7 @@ def _residuals(
     factoriser = Factoriser(unit_sign, real)
     factors = factoriser.again({tuple(generators): Fraction(1)})
     if not factors:
-        raise InputError("f has no zero in the region")
+        raise InputError("f has no zero in the region: subtract its minimum")
     for change in (partial(straightened, names=names), sparsified) if local else ():
         old = [*(entry for vector in factors for entry in vector), *measure]
         if (new := change(old)) != old:
