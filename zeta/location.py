@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from zeta.sampler.start import inside
 from zeta.sampler.zeros import find_zeros
 
 Measurer = Callable[[Prepared], Measurement]
-_MOST_SHRINKS, _MOST_WELLS = 4, 2
+_MOST_SHRINKS, _MOST_WELLS = 4, 3
 _WELL_RADIUS = Fraction(1, 500)
 
 
@@ -74,7 +75,7 @@ def near_the_point(problem: Problem, measurer: Measurer) -> tuple[Reading, str |
 def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floats]:
     """Return zeros that no particle is near, and whose Jacobian's rank allows a smaller λ than was seen."""
     prepared, pilot = current.prepared, current.pilot()
-    target, depth = prepared.target, pilot.descent.origin + 8
+    target, depth = prepared.target, pilot.descent.origin + 14
     region = replace(target.region, gaussian=frozenset())
     # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
     is_plain = (
@@ -95,11 +96,19 @@ def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floa
     ]
     half_widths, seen = ((region.high - region.low) / 2)[:, None], _cloud(pilot)
     found: list[Floats] = []
-    for point in points.T[:200]:
-        if len(found) < _MOST_WELLS and np.abs(seen - point[:, None] / half_widths).max(axis=0).min() > 0.05:
-            found.append(point)
-            seen = np.column_stack([seen, point[:, None] / half_widths])
+    # A zero counts as visited if a particle is as near to it as particles are to one another.
+    gaps = _distances(seen[:, :32], seen[:, seen.shape[1] // 2 :: 2])
+    reach = np.clip(3 * np.median(gaps), 2 * float(_WELL_RADIUS), 0.05)
+    unseen = points[:, _distances(points / half_widths, seen[:, ::4]) > reach]
+    while unseen.shape[1] and len(found) < _MOST_WELLS:
+        found.append(unseen[:, 0])
+        unseen = unseen[:, _distances(unseen / half_widths, unseen[:, :1] / half_widths) > 0.02]
     return found
+
+
+def _distances(points: Floats, others: Floats) -> Floats:
+    """Return each point's distance, in the largest coordinate, from the nearest of the others."""
+    return np.asarray(reduce(np.minimum, (np.abs(points.T - other).max(axis=1) for other in others.T)))
 
 
 def _around(problem: Problem, prepared: Prepared, point: Floats) -> Prepared:

@@ -60,6 +60,8 @@ class Measurement:
             )
             if not first and growth * mixing < 1.8:
                 break
+            if descent.is_thin and last.order != 1:
+                self.prepared.allow_leaps()
             run = self._begin(descent.particles / REPLICATES * max(growth, 1), descent.tuner.mixing * mixing)
             last = self._extend(self._deepen(run, span, widen=descent.kit.format is not Format.DOUBLE))
         return last

@@ -18,7 +18,11 @@ from zeta.sampler.descent import Descent
 _SURE_ORDER, _SURE_FRACTION = 0.997, 0.99
 _FEWEST_BINS = 7
 _WORST_MISFIT = 3.7
-_ENDS = {"rounding": "rounding error ends the curve", "range": "the range of float64 ends the curve"}
+_ENDS = {
+    "rounding": "rounding error ends the curve",
+    "range": "the range of float64 ends the curve",
+    "stall": "the particles stop spreading along a thin set, which ends the curve",
+}
 
 
 class Reading:
@@ -78,7 +82,7 @@ class Reading:
         # Poles closer than the depth can part look like one. Only a fraction shows that λ is not their mean.
         is_parted = self.span * self.prepared.least_gap > 2 or self.fraction is not None
         for order, share in result.orders.items():
-            if share >= _SURE_ORDER and (order == 1 or is_parted):
+            if share >= _SURE_ORDER and (is_parted if order > 1 else not self.descent.is_spread):
                 self.order = order
         # A factor 1 + ε·depth lowers the slope by ε, and no curve much shorter than 1/ε can show it.
         # Where no fraction stands out, allow also for a transient that is too slow to see.
@@ -109,8 +113,8 @@ class Reading:
         if self.order or self.fit is None:
             return (self.order,) if self.order else ()
         likely = {order for order, share in self.fit.orders.items() if share > 3e-4}
-        # A pole too close to part from the first would raise the order that is seen.
-        return tuple(sorted((likely | {min(likely) - 1}) - {0} if len(likely) == 1 else likely))
+        # A pole too close to part would raise the order that is seen, and a lost log factor would lower it.
+        return tuple(sorted(likely | {min(likely) - 1 or 2} if len(likely) == 1 else likely))
 
     @property
     def obstacle(self) -> str | None:

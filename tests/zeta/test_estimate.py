@@ -31,6 +31,8 @@ CASES = {
     "local beside a worse point": (Problem("y^2+x^2*(1000*x-1)^6"), "1", 1),
     "local beside a worse factor": (Problem("(x^2+y^2)*((x-1/1000)^2+y^2)^4"), "1", 1),
     "global with a worse point": (Problem("y^2+x^2*(20*x-1)^6", box=SQUARE), "2/3", 1),
+    "worse point close by": (Problem("(x^2+y^4)^2*((x-1/20)^6+y^2)^2", box=SQUARE), "1/3", 1),
+    "log factor on a complex cone": (Problem("y^2+x^2*(20*x-1)^6", field="complex"), "1", 2),
     "narrow well": (Problem("(x+1/2)^2*(1-exp(-1e6*((x-0.31)^2+y^2)))^4", box=SQUARE), "1/4", 1),
     "exact zeros of a rounded sum": (Problem("(x+y)^2", box=SQUARE), "1/2", 1),
     "irrational crossing": (Problem("((x^2-1/2)*(y^2-1/3))^2", box=SQUARE), "1/2", 2),

@@ -119,3 +119,12 @@ def test_no_power_law_is_never_resolved(problem, monkeypatch):
     result = estimate(problem, rng=0)
     assert not result.resolved
     assert "power law" in result.reason
+
+
+def test_a_logarithm_that_the_particles_lose_is_not_denied(monkeypatch):
+    """The log factor lies where (p, q) is parallel to (r, s), and moves can follow it only so deep."""
+    monkeypatch.setattr(measurement, "_BUDGET", 3e10)
+    columns = [("p", "r"), ("q", "s"), ("p^3", "r^3"), ("p^2*q", "r^2*s"), ("p*q^2", "r*s^2"), ("q^3", "s^3")]
+    result = estimate(Problem(ideal=[f"a{k}*{u} + b{k}*{v}" for k in range(3) for u, v in columns]), rng=0)
+    assert result.value == pytest.approx(2, abs=0.03)
+    assert 2 in result.theta_candidates

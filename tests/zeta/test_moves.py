@@ -25,6 +25,7 @@ REGION = Region(NAMES, np.full(3, -900.0), np.full(3, 900.0))
 JOINT = Target(FormulaResiduals(parse_list("y-x^2, z-x*y, x^3"), NAMES), REGION, ((1, 2),), (), ((1, 2, 3),))
 TARGETS = {
     "joint": JOINT,
+    "leaping": replace(JOINT, blocks=(), leaps=True),
     "integrated": replace(JOINT, region=replace(REGION, gaussian=frozenset({1, 2})), integrated=(1, 2)),
     "anchored": replace(JOINT, region=replace(REGION, found_anchors=((Fraction(1, 5),), (), ()))),
 }

@@ -1,7 +1,7 @@
 """A target, with what is needed to read its curve as that of the problem."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from zeta.expression import Expr
@@ -75,9 +75,13 @@ class Prepared:
         if target is not self.target:
             self.target, self._kits = target, {}
 
+    def allow_leaps(self) -> None:
+        if not self.target.leaps and self.kit().has_metric:
+            self.target, self._kits = replace(self.target, leaps=True), {}
+
     def widen(self, descent: Descent) -> bool:
         """Carry a descent past its limit in a wider number format, if there is one."""
-        if descent.kit.called or descent.kit.format is not Format.DOUBLE:
+        if descent.kit.called or descent.kit.format is not Format.DOUBLE or descent.limit == "stall":
             return False
         descent.switch(self.kit(Format.DOUBLE_DOUBLE if descent.limit == "rounding" else Format.WIDE))
         return True

@@ -10,21 +10,25 @@ import numpy as np
 from zeta.machine.codes import Floats, Format
 from zeta.machine.interpreter import Particles
 from zeta.machine.kernel import LOG_RATIO, SLOPE, WEIGHT_VARIANCE
-from zeta.sampler.kit import MAGNITUDES, ROUNDING, Kit
+from zeta.sampler.kit import FEATURES, MAGNITUDES, ROUNDING, Kit
 from zeta.sampler.target import WALL
 from zeta.sampler.tuning import Tuner
 from zeta.sampler.workers import REPLICATES, Workers
 
-Limit = Literal["rounding", "range"]
+Limit = Literal["rounding", "range", "stall"]
 Watcher = Callable[[Floats], None]
 
 _SAMPLE = 128
 _ALL_MOVES = frozenset({"joint", "marginal", "metric"})
 _WEIGHT_VARIANCE = 0.2
 # The rounding error of the log density that is tolerated, in nine particles of ten.
-_NOISE, _METRIC_NOISE = 4e-3, 0.03
+_NOISE = 4e-3
+# The same for the metric's log determinant, in nearly all particles: those at the far end of a log factor
+# are few, feel it first, and die unseen. Rounding enters it squared, but a callable's differences only once.
+_METRIC_NOISE, _CALLED_METRIC_NOISE = 1e-4, 0.03
 # A marginal whose rounding error is within this many roundings has no thin walls of its own.
 _SMOOTH = 1e7
+_WIDE_SPREAD = 15.0
 _DEEPEST_DOUBLE = 600.0
 _SMALLEST_DOUBLE = -600.0
 
@@ -47,7 +51,10 @@ def level(depth: float, previous: float = 0.0) -> Floats:
 
 
 class Descent:
-    """`limit` says why the present format can go no deeper."""
+    """`limit` says why the present format can go no deeper.
+
+    `is_spread` says that stiffness is spread widely and evenly along a thin set, as on a log factor.
+    """
 
     def __init__(
         self, kit: Kit, points: Floats, generator: np.random.Generator, workers: Workers, tuner: Tuner
@@ -66,6 +73,8 @@ class Descent:
         self._stride = 0.7 / math.sqrt(kit.target.dimension)
         self._noise, self._growth = np.full(3, 1e-300), np.full(3, 0.5)
         self._allowed = _ALL_MOVES
+        self.is_spread = False
+        self._widths: list[tuple[float, float]] = []
 
     @property
     def particles(self) -> int:
@@ -73,7 +82,12 @@ class Descent:
 
     @property
     def span(self) -> float:
-        return self.depth - self.origin
+        return (self.bins[-1].high if self.limit == "stall" else self.depth) - self.origin
+
+    @property
+    def is_thin(self) -> bool:
+        """What the moves explore has walls that are thin beside the coordinates, as its rounding shows."""
+        return bool(self._noise[1] > 1e4 * self.kit.format.rounding)
 
     @property
     def unbounded(self) -> bool:
@@ -138,6 +152,27 @@ class Descent:
             self.bins.append(
                 Bin(low + shift, self.depth + shift, *slopes, shift, self.magnitudes.mean(axis=1))
             )
+            if self.is_thin:
+                self._watch_width()
+
+    def _watch_width(self) -> None:
+        """End the curve where a wide spread of stiffness has stopped growing.
+
+        Along a log factor that spread grows in proportion to the depth. On a thin set the moves may fail
+        to follow, and the slope then loses its logarithm while all else looks sound.
+        """
+        features, size = self.kit.probe(FEATURES, self.sample(), level(self.depth)), self.kit.target.dimension
+        stiffness = np.nan_to_num(
+            features[1] if self.kit.target.integrated else features[2 + size :].sum(axis=0)
+        )
+        quantiles = np.quantile(stiffness, np.linspace(0.05, 0.95, 7))
+        width = float(np.ptp(quantiles))
+        self.is_spread = width > 2 * _WIDE_SPREAD and np.diff(quantiles).max() < 0.27 * width
+        earlier = [entry for entry in self._widths if entry[0] < self.span / 1.6]
+        self._widths.append((self.span, width))
+        if earlier and earlier[-1][1] > _WIDE_SPREAD and 0.7 < width / earlier[-1][1] < 1.2:
+            self.bins = [part for part in self.bins if part.low < self.origin + earlier[-1][0] - 1]
+            self.limit = "stall"
 
     def _adapt_stride(self, stride: float, reports: Floats, levels: int) -> None:
         variance = reports[:, WEIGHT_VARIANCE].mean() / levels
@@ -150,14 +185,15 @@ class Descent:
     def _headroom(self, least: float) -> float:
         """Return how much deeper the format can safely go, giving up moves that it can no longer serve."""
         format, smooth = self.kit.format, _SMOOTH * self.kit.format.rounding
-        rooms = np.log(np.array([_NOISE, _NOISE, _METRIC_NOISE]) / self._noise) / self._growth
+        metric_noise = _CALLED_METRIC_NOISE if self.kit.called else _METRIC_NOISE
+        rooms = np.log(np.array([_NOISE, _NOISE, metric_noise]) / self._noise) / self._growth
         # In a formula, rounding that has not begun to grow is no reason to take a short bin.
         joint, marginal, metric = np.where(
             (self._noise < smooth / 1e3) & (not self.kit.called), np.inf, rooms
         )
         allowed, room = set(self._allowed), float(min(joint, marginal))
         if metric < least and "metric" in allowed:
-            if self._noise[0] > smooth:
+            if self.is_thin:
                 room = 0.0
             else:
                 allowed.discard("metric")
@@ -178,9 +214,9 @@ class Descent:
         sample = self.sample()
         self.magnitudes = self.kit.probe(MAGNITUDES, sample, level(self.depth))
         changes = np.nan_to_num(self.kit.probe(ROUNDING, sample, level(self.depth)), nan=1e9, posinf=1e9)
-        noise = np.maximum(np.sort(changes, axis=1)[:, int(0.9 * _SAMPLE)], self.kit.format.rounding)
+        noise = np.maximum(np.sort(changes, axis=1)[[0, 1, 2], [-13, -13, -3]], self.kit.format.rounding)
         if width and self._noise[0] > 1e-300:
-            self._growth = np.clip(np.log(noise / self._noise) / width, 0.5, 1.0)
+            self._growth = np.clip(np.log(noise / self._noise) / width, 0.5, [1.0, 1.0, 1.5])
         if self.kit.called:
             # Inside a Python function, a term that rounding has wholly absorbed makes no more noise.
             is_growing = self._noise > _SMOOTH * self.kit.format.rounding

@@ -13,6 +13,7 @@ from zeta.machine.interpreter import Particles, Programs
 from zeta.machine.kernel import descend
 from zeta.machine.tape import Program, Tape
 from zeta.sampler import metropolis, probes
+from zeta.sampler.leap import leap
 from zeta.sampler.metropolis import Proposal
 from zeta.sampler.proposals import Difference, Dilation, Ratio
 from zeta.sampler.residuals import CalledResiduals
@@ -63,6 +64,20 @@ def _dilations(target: Target, free: Sequence[int]) -> dict[str, Dilation]:
         for name, rows in kinds.items()
         if sum(map(len, rows))
     }
+
+
+def _broad_dilation(target: Target) -> Dilation:
+    """Scale everything, or all but a linear block, or whatever gathers at anchors."""
+    everything = np.ones(target.dimension)
+    masks = [
+        everything,
+        *(everything * ~np.isin(np.arange(target.dimension), block) for block in target.blocks[:3]),
+    ]
+    plain = [mask for mask in masks if mask.any()] * (not target.anchored_directions)
+    rows = np.array(
+        [*plain, *(row for row in target.anchored_directions[:4] if any(row))] or [everything], float
+    )
+    return Dilation(target.region, rows, np.full(len(rows), float(not plain)))
 
 
 def _metropolis_moves(target: Target, block: tuple[int, ...], label: str) -> list[Move]:
@@ -118,6 +133,10 @@ def moves_for(target: Target) -> list[Move]:
             Move(f"walk, {name} steps", write, np.array([rule]), -1.0, 1.0, needs="metric")
             for name, rule in STEP_RULES.items()
         ]
+        if target.leaps:
+            dilation = _broad_dilation(target)
+            write = partial(leap, target=target, dilation=dilation)
+            moves.append(Move("leap", write, dilation.parameters, 1.0, 3.0, acceptance=0.1, needs="metric"))
     return moves
 
 

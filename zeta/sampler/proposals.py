@@ -1,6 +1,6 @@
 """Proposals that change scale: along chosen weights, or along differences between other particles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -43,6 +43,10 @@ class Dilation:
         )
 
     def __call__(self, tape: Tape, x: list[Value]) -> tuple[list[Value], Value]:
+        return self.draw(tape)(x, 1)
+
+    def draw(self, tape: Tape) -> Callable[[list[Value], int], tuple[list[Value], Value]]:
+        """Draw g, and return the map that applies it (with power 1) or undoes it (with −1)."""
         tape.next_row()
         columns = range(codes.FIRST_PARAMETER, codes.FIRST_PARAMETER + self.parameters.shape[1])
         total, unit, anchored, *flags = (tape.read(codes.PARAMETER, column) for column in columns)
@@ -52,10 +56,14 @@ class Dilation:
         s = (0.125 - choice).where(leap, varied_step(tape)) * (tape.uniform() * 2 - 1) * unit
         g = exp(s, COARSE)
         g = (choice - 0.85).where(-g, g)
-        factors = [tape.one] * len(x)
-        for (j, k), chosen in zip(self._powers, flags, strict=True):
-            factors[j] = chosen.where(g**k, factors[j])
-        return _scaled(self._region, x, factors, s * total, anchored)
+
+        def apply(x: list[Value], power: int) -> tuple[list[Value], Value]:
+            factors = [tape.one] * len(x)
+            for (j, k), chosen in zip(self._powers, flags, strict=True):
+                factors[j] = chosen.where(g ** (k * power), factors[j])
+            return _scaled(self._region, x, factors, s * total * power, anchored)
+
+        return apply
 
 
 class Difference:

@@ -92,7 +92,8 @@ class Target:
     """`blocks` are sets of coordinates in which r is jointly linear. If `integrated` is not empty, it is
     one of them, with a Gaussian prior, that is integrated out of the weights and of the slope.
     `directions` are whole-number weights along which scaling is likely to be accepted, about the origin;
-    `anchored_directions` are the same about each coordinate's nearest anchor."""
+    `anchored_directions` are the same about each coordinate's nearest anchor. `leaps` adds a costly move
+    for log factors along thin sets."""
 
     residuals: Residuals
     region: Region
@@ -100,6 +101,7 @@ class Target:
     integrated: tuple[int, ...] = ()
     directions: tuple[tuple[int, ...], ...] = ()
     anchored_directions: tuple[tuple[int, ...], ...] = ()
+    leaps: bool = False
 
     @property
     def dimension(self) -> int:

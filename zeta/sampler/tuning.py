@@ -122,7 +122,7 @@ def _try_moves(kit: Kit, sample: Particles, level: Floats, span: float, allowed:
     after, sweeps, work = np.tile(before, (len(kit.moves), 1, 1)), np.ones(len(kit.moves)), 0.0
     for i, move in enumerate(kit.moves):
         is_metropolis = move.needs != "metric" and kit.traced[FIRST_MOVE + i].work > 0
-        sweeps[i] = min(max(len(move.parameters), 3), 24) if is_metropolis else 1
+        sweeps[i] = min(max(len(move.parameters), 3), 24) if is_metropolis else len(move.parameters)
         trial = np.array([[FIRST_MOVE + i, sweeps[i], 0.0]])
         if move.needs in allowed:
             for _ in range(2 if move.needs == "metric" else 1):
@@ -161,7 +161,7 @@ def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance:
     best = best if best.any() else 1.0 * usable
     # The particles that will matter at greater depth may be too few to show in a sample, and may need
     # other moves. So every move that does anything keeps a share, and so does the best of the walks.
-    worth, walks = rates @ importance, np.array([move.needs == "metric" for move in kit.moves])
+    worth, walks = rates @ importance, np.array([move.name.startswith("walk") for move in kit.moves])
     alive = usable & np.where(
         walks, np.arange(len(worth)) == np.argmax(worth - 9 * ~walks), rates.max(axis=1) > 0.02
     )

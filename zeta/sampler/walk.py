@@ -7,6 +7,7 @@ awkward determinants cancel. The move is reversible only if the solver, started 
 and that is checked.
 """
 
+import math
 from collections.abc import Sequence
 
 from zeta.machine import codes
@@ -19,12 +20,13 @@ from zeta.sampler.target import IMPOSSIBLE, Target, energy, stiffness
 
 # Table rows: D follows the region's size, the particle's own coordinates, or those of two other particles.
 STEP_RULES = {"even": (0.0, 0.0), "own": (1.0, 0.0), "partner": (0.0, 1.0)}
-_MOST_ITERATIONS = 16
+# The solver may take as many steps as reach the format's precision at this many e-folds a step.
+_GAIN = 2.2
 # Squared distances, in units of the proposal's standard deviation.
 _CONVERGED, _SAME_POINT = 1e-4, 1e-2
 
 
-class _Chart:
+class Chart:
     """The equation above, at one base point."""
 
     def __init__(self, target: Target, x: list[Value], weight: Value, precisions: list[Value]) -> None:
@@ -38,7 +40,19 @@ class _Chart:
     def coordinates(self, y: Sequence[Value], values: Sequence[Value]) -> list[Value]:
         return self.factors.rotate(values, _minus(y, self.x))[0]
 
-    def locate(self, goal: list[Value], wanted: Value) -> tuple[list[Value], Value]:
+    def propose(self) -> tuple[list[Value], Value, Value]:
+        """Return y for a fresh η, a value that is positive if it was found, and ‖η‖²."""
+        noise = [normal(self.tape) for _ in self.x]
+        goal = [z / pivot.sqrt() for z, pivot in zip(noise, self.factors.pivots, strict=True)]
+        return *self._locate(goal, self.tape.one), self.tape.sum(z * z for z in noise)
+
+    def unless_irreversible(self, x: list[Value], goal: list[Value], found: Value, log_ratio: Value) -> Value:
+        """Return the log ratio if the solver leads from here back to x, whose coordinates are `goal`."""
+        back, returned = self._locate(goal, found.where(log_ratio + 12, 0))
+        gap = self.factors.apply(_minus(back, x))
+        return returned.where(_SAME_POINT - self.factors.inner(gap, gap), 0).where(log_ratio, IMPOSSIBLE)
+
+    def _locate(self, goal: list[Value], wanted: Value) -> tuple[list[Value], Value]:
         """Solve for y by chord steps with a secant correction. The second value is positive on success."""
         tape, factors, size = self.tape, self.factors, len(self.x)
         guess = _minus(self.x, factors.solve(_minus(self.coordinates(self.x, self.values), goal)))
@@ -59,7 +73,7 @@ class _Chart:
             return [*new, *image, *miss, norm, active, solved], active
 
         start = [*guess, *guess, *[tape.zero] * size, tape.constant(1e300), wanted, tape.zero]
-        cells = tape.loop(start, iterate, _MOST_ITERATIONS)
+        cells = tape.loop(start, iterate, round(-math.log(tape.format.rounding) / _GAIN))
         return cells[:size], cells[-1]
 
 
@@ -78,28 +92,17 @@ def walk(tape: Tape, target: Target) -> None:
             borrowed = (region.own_scale(a, j) + region.own_scale(b, j)) * 0.5
             blurred = region.own_scale(x[j], j) * exp(blur[j], COARSE)
             precisions.append((size * own.where(blurred, partner.where(borrowed, region.spread[j]))) ** -2)
-        here = _Chart(target, x, weight, precisions)
-        noise = [normal(tape) for _ in everything]
-        y, found = here.locate(
-            [z / pivot.sqrt() for z, pivot in zip(noise, here.factors.pivots, strict=True)], tape.one
-        )
-        there = _Chart(target, y, weight, precisions)
+        here = Chart(target, x, weight, precisions)
+        y, found, squares = here.propose()
+        there = Chart(target, y, weight, precisions)
         goal = there.coordinates(x, here.values)
-        log_ratio = (
-            there.score
-            - here.score
-            + 0.5 * (tape.sum(z * z for z in noise) - there.factors.inner(goal, goal))
-        )
+        log_ratio = there.score - here.score + 0.5 * (squares - there.factors.inner(goal, goal))
         # Own step lengths are a log-normal draw that both ends must be able to make.
         drift = [log(region.own_scale(x[j], j) / region.own_scale(y[j], j), COARSE) for j in everything]
         log_ratio -= own.where(
             tape.sum(shift * (z + 0.5 * shift) for shift, z in zip(drift, blur, strict=True)), 0
         )
-        back, returned = there.locate(goal, found.where(log_ratio + 12, 0))
-        gap = there.factors.apply(_minus(back, x))
-        reversible = returned.where(_SAME_POINT - there.factors.inner(gap, gap), 0)
-        return accept(reversible.where(log_ratio, IMPOSSIBLE), [*y, there.energy], [*x, here.energy])[
-            :-1
-        ], tape.one
+        log_ratio = there.unless_irreversible(x, goal, found, log_ratio)
+        return accept(log_ratio, [*y, there.energy], [*x, here.energy])[:-1], tape.one
 
     tape.store(tape.loop(tape.load(everything), step))
