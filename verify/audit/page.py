@@ -7,7 +7,7 @@ from verify.audit.grid import anchor, grids
 from verify.audit.result import Audit
 from verify.claims.subject import shorten
 from verify.judge.findings import Finding
-from verify.judge.judgement import Judgement
+from verify.judge.judgement import EXIT_CODES, Judgement
 from verify.judge.wording import diagnostics_text
 from verify.report import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table
 from verify.report.page import Block
@@ -49,7 +49,7 @@ def audit_page(audit: Audit) -> Page:
                 result.verdict,
                 result.headline,
                 list(_evidence(result, shared, lavish=len(chosen) <= MAX_LAVISH)),
-                open=rank < MAX_OPEN and not result.passed,
+                open=rank < MAX_OPEN and (disputed or not result.passed),
                 anchor=anchor(index),
             )
             for rank, (index, result) in enumerate(chosen)
@@ -62,8 +62,8 @@ def audit_page(audit: Audit) -> Page:
         f"audit is at most {audit.settings.risk:g}."
     )
     sections: dict[str, list[Block]] = {
-        "Witnesses disagree": cards("refuted", "inconclusive", disputed=True),
         "Refuted": [*_overview(audit), *cards("refuted")],
+        "Witnesses disagree": cards(*EXIT_CODES, disputed=True),
         "Unreadable": [Entry(error.place, "unreadable", error.message) for error in audit.errors],
         "Inconclusive": cards("inconclusive"),
         "Notes": list(notes),

@@ -166,7 +166,8 @@ def _weigh(hearing: _Hearing, findings: list[Finding]) -> Judgement:
     claim, disagreement = hearing.claim, hearing.disagreement()
     views = {finding: opinion(claim, finding) for finding in findings}
     against = [finding for finding in findings if views[finding].refutes]
-    if disagreement and (len(against) < len(findings) or (hearing.runs and not hearing.engine())):
+    unanimous = len(against) == len(findings) or all(view.value and view.order for view in views.values())
+    if disagreement and (not unanimous or (hearing.runs and not hearing.engine())):
         reason = "the witnesses disagree, so one of them is wrong; please report this"
         return Judgement(claim, "inconclusive", findings[0].basis, reason, disagreement=disagreement)
     if against:
@@ -198,5 +199,12 @@ def _weigh(hearing: _Hearing, findings: list[Finding]) -> Judgement:
     not_excluded = tuple(str(fraction) for fraction in nearby if fraction != claim.value.number)[:4]
     verdict = "proved" if basis == PROOF and not rounded else "consistent"
     return Judgement(
-        claim, verdict, basis, reason, views[for_tightness].tightness, not_excluded, notes=tuple(notes)
+        claim,
+        verdict,
+        basis,
+        reason,
+        views[for_tightness].tightness,
+        not_excluded,
+        disagreement,
+        notes=tuple(notes),
     )

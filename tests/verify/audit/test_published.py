@@ -28,6 +28,6 @@ def test_a_published_report(name, claims, refuted):
         (claim.name, str(claim), claim.subject) for claim in read_file(claims).rows
     ]
     assert [result.claim.name for result in audit.claims if result.verdict == "refuted"] == refuted
-    assert not any(result.disagreement for result in audit.claims)
+    assert all(result.passed for result in audit.claims if result.disagreement)
     assert all(len(result.estimates) > 1 for result in audit.claims if result.verdict == "refuted")
     assert audit.tally() in (REPORTS / name / "index.html").read_text("utf-8")

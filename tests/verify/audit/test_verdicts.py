@@ -224,3 +224,10 @@ def test_a_decimal_that_holds_only_as_a_rounding_is_not_called_proved():
     )
     assert [result.verdict for result in (exact, close, coarse)] == ["proved", "consistent", "consistent"]
     assert (close.notes, "write 3/10" in coarse.notes[0]) == ((), True)
+
+
+def test_a_disagreement_beside_the_claim_is_reported_and_leaves_the_verdict(engine):
+    engine.says(3.5, theta=1)
+    silent, claimed = (verify.check(RRR, "7/2", theta=theta, numeric=True) for theta in (None, 2))
+    assert (silent.verdict, claimed.verdict) == ("consistent", "inconclusive")
+    assert "θ = 1" in silent.disagreement
