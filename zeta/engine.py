@@ -90,12 +90,13 @@ def estimate(
 
 
 def _so_far(problem: Problem, measurements: list[Measurement], why: str) -> Estimate:
-    """Summarise the run with the narrowest interval. One that resolved λ before the cut still does."""
+    """Summarise the run with the narrowest interval. One that resolved a local λ before the cut still does;
+    a box has yet to be searched for wells."""
     measurement = max(measurements, key=lambda item: len(item.readings), default=None)
     if measurement is None or measurement.current is None:
         return Estimate("unresolved", reason=why)
     last = measurement.readings[-1] if len(measurement.readings) > 1 else None
-    if last and not last.obstacle and (problem.box or not location.stray_distance(last)):
+    if last and not last.obstacle and problem.box is None and not location.stray_distance(last):
         return _summary(problem, last, None)
     readings = [*measurement.readings, measurement.read(measurement.current)]
     return _summary(problem, min(reversed(readings), key=lambda reading: reading.excess), why)

@@ -1,6 +1,7 @@
 """Making sure that the curve comes from the right place: the point itself, or the worst point of the box."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
@@ -22,7 +23,7 @@ from zeta.sampler.start import inside
 from zeta.sampler.zeros import find_zeros
 
 Measurer = Callable[[Prepared], Measurement]
-_MOST_SHRINKS, _MOST_WELLS = 4, 3
+_MOST_SHRINKS, _MOST_WELLS = 4, 2
 _WELL_RADIUS = Fraction(1, 500)
 
 
@@ -35,14 +36,13 @@ def _cloud(last: Reading) -> Floats:
     )
 
 
-def _is_below(first: Measurement, second: Measurement) -> bool:
-    """Tell whether the first pilot shows a clearly smaller λ than the second."""
-    a, b = first.pilot().fit, second.pilot().fit
+def _is_below(first: Reading, second: Reading, margin: float = 1.5) -> bool:
+    """Tell whether the first shows a smaller λ than the second, by this many half-widths of each."""
+    a, b = first.interval, second.interval
     if a is None or b is None:
         return False
-    return (a.interval.high + a.interval.width / 4) / first.prepared.exponent < (
-        b.interval.low - b.interval.width / 4
-    ) / second.prepared.exponent
+    high, low = a.centre + margin * a.width / 2, b.centre - margin * b.width / 2
+    return high / first.prepared.exponent < low / second.prepared.exponent
 
 
 def stray_distance(last: Reading) -> float | None:
@@ -61,7 +61,7 @@ def near_the_point(problem: Problem, measurer: Measurer) -> tuple[Reading, str |
         distance = stray_distance(current.pilot())
         if distance is None and np.abs(_cloud(current.pilot())).max(axis=0).min() > 0.02:
             control = measurer(prepare(problem, shrink=shrink / 12))
-            if _is_below(current, control):
+            if _is_below(current.pilot(), control.pilot()):
                 shrink, current = shrink / 12, control
                 continue
         distance = distance or stray_distance(current.finish())
@@ -72,10 +72,10 @@ def near_the_point(problem: Problem, measurer: Measurer) -> tuple[Reading, str |
     return current.pilot(), "the answer keeps changing as the neighbourhood shrinks"
 
 
-def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floats]:
+def _suspects(whole: Reading, tried: Sequence[Floats], generator: np.random.Generator) -> list[Floats]:
     """Return zeros that no particle is near, and whose Jacobian's rank allows a smaller λ than was seen."""
-    prepared, pilot = current.prepared, current.pilot()
-    target, depth = prepared.target, pilot.descent.origin + 14
+    prepared = whole.prepared
+    target, depth = prepared.target, whole.descent.origin + 14
     region = replace(target.region, gaussian=frozenset())
     # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
     is_plain = (
@@ -89,20 +89,24 @@ def _suspects(current: Measurement, generator: np.random.Generator) -> list[Floa
         system = replace(target, residuals=FormulaResiduals(part, region.names))
         starts.append(find_zeros(system, region.draw(generator, 128), 0.0)[0])
     points, energies, ranks = find_zeros(target, np.concatenate(starts, axis=1), depth)
-    slope = pilot.fit.interval.low if pilot.fit else np.inf
+    slope = whole.interval.low if whole.interval else np.inf
     order = np.argsort(ranks)
     points = points[
         :, order[((energies < 1e-3) & (ranks / 2 < slope - 0.02) & inside(region, points))[order]]
     ]
-    half_widths, seen = ((region.high - region.low) / 2)[:, None], _cloud(pilot)
+    half_widths, seen = ((region.high - region.low) / 2)[:, None], _cloud(whole)
     found: list[Floats] = []
     # A zero counts as visited if a particle is as near to it as particles are to one another.
-    gaps = _distances(seen[:, :32], seen[:, seen.shape[1] // 2 :: 2])
+    gaps = _distances(seen[:, :32], seen[:, seen.shape[1] // 2 :: 8])
     reach = np.clip(3 * np.median(gaps), 2 * float(_WELL_RADIUS), 0.05)
-    unseen = points[:, _distances(points / half_widths, seen[:, ::4]) > reach]
-    while unseen.shape[1] and len(found) < _MOST_WELLS:
-        found.append(unseen[:, 0])
-        unseen = unseen[:, _distances(unseen / half_widths, unseen[:, :1] / half_widths) > 0.02]
+    distances = _distances(points / half_widths, seen[:, ::16])
+    for point in tried:
+        distances *= _distances(points / half_widths, point[:, None] / half_widths) > 0.02
+    while distances.max(initial=0) > reach and len(found) + len(tried) // 2 < _MOST_WELLS:
+        # Take in turn the farthest zero and the most singular one.
+        found.append(points[:, (distances > reach).argmax() if len(found) % 2 else distances.argmax()])
+        apart = _distances(points / half_widths, found[-1][:, None] / half_widths)
+        distances = np.where(apart > 0.02, np.minimum(distances, apart), 0)
     return found
 
 
@@ -123,16 +127,33 @@ def _around(problem: Problem, prepared: Prepared, point: Floats) -> Prepared:
 
 def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.Generator) -> Reading:
     """Measure on the whole box, unless a narrow well that its particles missed is worse."""
-    best = whole = measurer(prepare(problem))
-    for point in _suspects(whole, generator) if problem.field == "real" else ():
-        try:
-            well = measurer(_around(problem, whole.prepared, point))
-            if _is_below(well, best) or (well.pilot().fit and best.pilot().descent.unbounded):
-                best = well
-        except InputError:
-            continue  # The inequalities leave no volume around this zero.
-    best.prepared.learn_anchors(best.pilot().descent)
-    return best.finish()
+    box = measurer(prepare(problem))
+    tried: list[Floats] = []
+    wells: list[Measurement] = []
+
+    def search(whole: Reading) -> None:
+        for point in _suspects(whole, tried, generator) if problem.field == "real" else ():
+            tried.append(point)
+            # The inequalities may leave no volume around this zero.
+            with suppress(InputError):
+                well = measurer(_around(problem, box.prepared, point))
+                if not well.pilot().descent.unbounded:
+                    wells.append(well)
+
+    search(box.pilot())
+    best = next((well.finish() for well in wells if _is_below(well.pilot(), box.pilot())), None)
+    if best is None:
+        box.prepared.learn_anchors(box.pilot().descent)
+        # Particles that the pilot still had in a well may have left it since.
+        search(best := box.finish())
+    for well in wells:
+        pilot, has_failed = well.pilot(), best.descent.unbounded
+        if well.prepared is not best.prepared and (
+            has_failed or not pilot.fit or _is_below(pilot, best, 0.6)
+        ):
+            reading = well.finish()
+            best = reading if _is_below(reading, best, 1.0) or (has_failed and reading.fit) else best
+    return best
 
 
 def worst_point(last: Reading) -> dict[str, float]:

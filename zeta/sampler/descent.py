@@ -85,9 +85,14 @@ class Descent:
         return (self.bins[-1].high if self.limit == "stall" else self.depth) - self.origin
 
     @property
+    def _rounding(self) -> float:
+        """The rounding of a logarithm that is as large as the depth."""
+        return self.kit.format.rounding * (1 + abs(self.depth) / 100)
+
+    @property
     def is_thin(self) -> bool:
         """What the moves explore has walls that are thin beside the coordinates, as its rounding shows."""
-        return bool(self._noise[1] > 1e4 * self.kit.format.rounding)
+        return bool(self._noise[1] > 1e4 * self._rounding)
 
     @property
     def unbounded(self) -> bool:
@@ -184,7 +189,7 @@ class Descent:
 
     def _headroom(self, least: float) -> float:
         """Return how much deeper the format can safely go, giving up moves that it can no longer serve."""
-        format, smooth = self.kit.format, _SMOOTH * self.kit.format.rounding
+        format, smooth = self.kit.format, _SMOOTH * self._rounding
         metric_noise = _CALLED_METRIC_NOISE if self.kit.called else _METRIC_NOISE
         rooms = np.log(np.array([_NOISE, _NOISE, metric_noise]) / self._noise) / self._growth
         # In a formula, rounding that has not begun to grow is no reason to take a short bin.
@@ -219,7 +224,7 @@ class Descent:
             self._growth = np.clip(np.log(noise / self._noise) / width, 0.5, [1.0, 1.0, 1.5])
         if self.kit.called:
             # Inside a Python function, a term that rounding has wholly absorbed makes no more noise.
-            is_growing = self._noise > _SMOOTH * self.kit.format.rounding
+            is_growing = self._noise > _SMOOTH * self._rounding
             noise = np.maximum(noise, is_growing * self._noise * math.exp(0.3 * width))
         self._noise = noise
         return bool(noise[0 if "joint" in self._allowed else 1 : 2].max() < 10 * _NOISE)
