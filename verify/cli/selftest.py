@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--profile",
         choices=PROFILES,
         default="quick",
-        help="about 250 instances, or over 2,000 (default: quick)",
+        help="about 300 instances, or over 2,000 (default: quick)",
     )
     add(
         "--examples",
