@@ -7,8 +7,6 @@
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 4, the minimum over the charts&#39; origins"><failure message="refuted: λ = 1: the proof gives λ = 1/2, θ = 1"/></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Definition 1, read literally"><failure message="refuted: λ = -1/2: the proof gives λ = 1/2, θ = 1"/></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Example 1, with B as printed"><failure message="refuted: λ = 5/3: the proof gives λ = 2, θ = 2"/></testcase>
-<testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=2 Q=2"></testcase>
-<testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=2 Q=3"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=1 M=1 N=1 Q=1"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=1 M=1 N=1 Q=2"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=1 M=1 N=1 Q=3"></testcase>
@@ -58,6 +56,8 @@
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=1 Q=2"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=1 Q=3"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=2 Q=1"></testcase>
+<testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=2 Q=2"></testcase>
+<testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=2 Q=3"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=3 Q=1"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=3 Q=2"></testcase>
 <testcase classname="Audit of Aoyagi (2019), Learning Coefficient of Vandermonde Matrix-Type Singularities" name="Theorem 6, H=2 M=3 N=3 Q=3"></testcase>
