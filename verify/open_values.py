@@ -88,7 +88,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", type=Path)
     parser.add_argument("--resume", action="store_true", help="keep the rows that report.json holds")
-    parser.add_argument("--timeout", type=float, default=25, help="seconds for each estimate")
+    parser.add_argument("--timeout", type=float, default=80, help="seconds for each estimate")
     args = parser.parse_args(argv)
     stored = args.directory / "report.json"
     data: dict[str, Any] = {"format_version": FORMAT_VERSION, "versions": versions(), "rows": []}

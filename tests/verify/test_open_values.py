@@ -1,0 +1,27 @@
+import json
+import shutil
+from pathlib import Path
+
+from verify import open_values
+
+PUBLISHED = Path(__file__).parents[2] / "reports" / "open-values"
+
+
+def table(row):
+    return open_values.page({"versions": {}, "rows": [row]}).sections[0].blocks[0].rows[0]
+
+
+def test_a_row_says_what_is_proved_and_shows_a_conflict():
+    row = open_values.measure(1, 2, 2, 1, timeout=600)
+    assert table(row)[4:7] == ["1", "2", "proved"]
+    row["estimate"]["interval"] = [0.89, 0.91]
+    assert table(row)[6].startswith("CONFLICT")
+
+
+def test_the_published_table_is_whole_and_follows_from_its_data(tmp_path):
+    shutil.copy(PUBLISHED / "report.json", tmp_path)
+    assert len(json.loads((tmp_path / "report.json").read_text("utf-8"))["rows"]) == 48
+    open_values.main([str(tmp_path), "--resume"])
+    text = (tmp_path / "report.md").read_text("utf-8")
+    assert text == (PUBLISHED / "report.md").read_text("utf-8")
+    assert "CONFLICT" not in text
