@@ -218,3 +218,19 @@ def substitute(roots: Sequence[Expr], values: Mapping[str, Operand]) -> list[Exp
         return number(values.get(node.name, node)) if node.op == "symbol" else node.with_args(args)
 
     return fold(roots, visit)
+
+
+def is_nonnegative(formula: Expr) -> bool:
+    """Say whether the shape of a real formula shows that it is never negative."""
+
+    def visit(node: Expr, args: list[bool]) -> bool:
+        match node.op:
+            case "number":
+                return node.value >= 0
+            case "add" | "mul" | "min":
+                return all(args)
+            case "pow":
+                return args[0] or node.value.numerator % 2 == 0 or node.value.denominator % 2 == 0
+        return node.op in ("pi", "abs", "relu", "exp", "cosh", "sigmoid", "softplus")
+
+    return fold([formula], visit)[0]

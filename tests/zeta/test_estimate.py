@@ -49,6 +49,12 @@ CASES = {
     "nearly parallel": (Problem(ideal="x-y, x-1.000001*y", box=SQUARE), "1", 1),
     "curved coordinates": (Problem("(x+y^2)^6*(y+x^3)^8"), "1/8", 1),
     "expanded": (Problem("x^2+2*x*y^2+y^4+y^12"), "7/12", 1),
+    "order three among close poles": (Problem("(x^3*y^6*z^5*u^6*v^6*w^5)^2"), "1/12", 3),
+    "prior with a fractional power": (
+        Problem("x^4+abs(y)^5+z^4", prior="x^2*abs(y)^3/sqrt(abs(z))"),
+        "67/40",
+        1,
+    ),
     "order ten": (Problem("(" + "*".join(f"w{j}" for j in range(10)) + ")^4"), "1/4", 10),
 }
 

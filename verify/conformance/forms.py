@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from zeta import Expr, InputError, Problem
-from zeta.expression import FUNCTIONS, call, fold
+from zeta.expression import FUNCTIONS, call, fold, is_nonnegative
 
 FORMS = ("problem", "numpy", "sympy", "torch", "jax", "text", "record")
 
@@ -79,22 +79,6 @@ def _compile(
     exec("\n ".join(["def f(w):", *lines, f"return {result}"]), scope)
     function: Callable[[Any], Any] = scope["f"]
     return function
-
-
-def is_nonnegative(formula: Expr) -> bool:
-    """Say whether the shape of a real formula shows that it is never negative."""
-
-    def visit(node: Expr, args: list[bool]) -> bool:
-        match node.op:
-            case "number":
-                return node.value >= 0
-            case "add" | "mul" | "min":
-                return all(args)
-            case "pow":
-                return args[0] or node.value.numerator % 2 == 0 or node.value.denominator % 2 == 0
-        return node.op in ("pi", "abs", "relu", "exp", "cosh", "sigmoid", "softplus")
-
-    return fold([formula], visit)[0]
 
 
 def _formula(problem: Problem) -> Expr:

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
-from verify.conformance.forms import FORMS, is_nonnegative
+from verify.conformance.forms import FORMS
 from verify.families import family as find_family
 from verify.strategies.case import is_polynomial
 from zeta import InputError, Problem
+from zeta.expression import is_nonnegative
 from zeta.result import CONFIDENCE
 
 FEATURES = ("local", "shifted", "global", "where", "prior", "complex", "signed", "nonpolynomial")

@@ -7,7 +7,7 @@ from itertools import count, islice
 from typing import Any
 
 from zeta import Expr, Problem
-from zeta.expression import Operand, add, substitute, symbol, walk
+from zeta.expression import Operand, add, is_nonnegative, substitute, symbol, walk
 
 
 @dataclass(frozen=True)
@@ -97,15 +97,6 @@ def _apart(left: Case, right: Case) -> tuple[Problem, Problem, list[str]]:
     return renamed(left.problem), renamed(right.problem, first), names(first + right.problem.dimension)
 
 
-def _has_sign(f: Expr) -> bool:
-    """Say whether f may be negative, going by its form alone."""
-    if f.op == "pow":
-        return f.value % 2 != 0 and _has_sign(f.args[0])
-    if f.op in ("add", "mul"):
-        return any(map(_has_sign, f.args))
-    return f.value < 0 if f.op == "number" else f.op != "abs"
-
-
 def as_ideal(case: Case) -> Case:
     """Return an ideal as it is, and for a function f the ideal (f), which stands for f²."""
     if case.problem.ideal:
@@ -115,7 +106,7 @@ def as_ideal(case: Case) -> Case:
 
 
 def non_negative(case: Case) -> Case:
-    return as_ideal(case) if _has_sign(formula(case.problem)) else case
+    return case if is_nonnegative(formula(case.problem)) else as_ideal(case)
 
 
 def sum_of(left: Case, right: Case) -> Case:

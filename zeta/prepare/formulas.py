@@ -200,7 +200,9 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         exponent,
         degree,
         denominator,
-        weighted_degree=None if weighted is None else abs(2 * weighted * exponent).numerator,
+        weighted_degree=None
+        if weighted is None
+        else abs(2 * weighted * exponent).numerator * scales.denominator(priors),
         least_span=max(span, 4 * scales.log_detail(generators)),
         watched=(_size(problem, generators),)
         if exact
