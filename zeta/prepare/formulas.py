@@ -171,7 +171,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         log_sizes = np.log(region.high - region.low)[:: 1 if real else 2] - math.log(2)
     span = 2 * everything.log_range(log_sizes if scale_free or not local else everything.balance())
     degree, denominator = 2 * scales.degree(residuals, local), scales.denominator([*residuals, *priors])
-    weighted = scales.Scales(residuals, names).weighted_degree()
+    weighted = scales.Scales(residuals, names).weighted_degree() or Fraction(0)
     if not real:
         residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
     residuals = _normalised(residuals, region, points)
@@ -200,9 +200,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         exponent,
         degree,
         denominator,
-        weighted_degree=None
-        if weighted is None
-        else abs(2 * weighted * exponent).numerator * scales.denominator(priors),
+        weighted_degree=abs(2 * weighted * exponent).numerator * scales.denominator(priors) or None,
         least_span=max(span, 4 * scales.log_detail(generators)),
         watched=(_size(problem, generators),)
         if exact

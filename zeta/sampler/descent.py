@@ -157,7 +157,8 @@ class Descent:
             self.bins.append(
                 Bin(low + shift, self.depth + shift, *slopes, shift, self.magnitudes.mean(axis=1))
             )
-            if self.is_thin:
+            # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
+            if self.is_thin and len(set().union(*self.kit.target.blocks)) < self.kit.target.dimension:
                 self._watch_width()
 
     def _watch_width(self) -> None:
