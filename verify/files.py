@@ -3,8 +3,10 @@
 import json
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
@@ -32,3 +34,16 @@ def json_text(document: Mapping[str, object]) -> str:
         return encode(value)
 
     return "{\n" + ",\n".join(f"  {encode(key)}: {lines(value)}" for key, value in document.items()) + "\n}\n"
+
+
+@contextmanager
+def no_litter() -> Iterator[None]:
+    """Keep Hypothesis's caches out of the user's folder."""
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    with TemporaryDirectory() as folder:
+        set_hypothesis_home_dir(folder)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)

@@ -2,17 +2,15 @@
 
 import argparse
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import zeta
 from verify.cli import INTERRUPTED, options
 from verify.cli.output import print_facts, print_json, print_status, progress_bar
-from verify.files import write_atomically
+from verify.files import no_litter, write_atomically
 
 if TYPE_CHECKING:
     from verify.laws import Law, LawReport, Summary
@@ -86,19 +84,6 @@ def _show(report: "LawReport", args: argparse.Namespace) -> None:
         )
 
 
-@contextmanager
-def _no_litter() -> Iterator[None]:
-    """Keep Hypothesis's caches out of the user's folder."""
-    from hypothesis.configuration import set_hypothesis_home_dir
-
-    with TemporaryDirectory() as folder:
-        set_hypothesis_home_dir(folder)
-        try:
-            yield
-        finally:
-            set_hypothesis_home_dir(None)
-
-
 def _run(laws: list["Law"], args: argparse.Namespace) -> "Summary":
     from verify.laws import Outcome, Summary, run_laws
     from verify.laws.suite import allotted
@@ -131,7 +116,7 @@ def _run(laws: list["Law"], args: argparse.Namespace) -> "Summary":
 
 
 def run(args: argparse.Namespace) -> int:
-    with _no_litter():
+    with no_litter():
         laws = _chosen(args)
         if args.list:
             if args.json:

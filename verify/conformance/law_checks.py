@@ -10,10 +10,10 @@ from typing import Any
 
 import hypothesis
 
-from verify.cli.selftest import _no_litter as no_litter
 from verify.conformance.answers import Answer
 from verify.conformance.judges import FALSE_ALARM, excused
 from verify.conformance.session import Outcome, Session, faulted, problem_request
+from verify.files import no_litter
 from verify.laws import Decided, Law, Trial, run_law
 from verify.laws.suite import tally
 from verify.strategies.case import describe
