@@ -31,8 +31,8 @@ def test_the_curve_stops_before_rounding_bends_it():
 
 
 def test_rounding_would_bend_it(monkeypatch):
-    monkeypatch.setattr(descent, "_NOISE", 1e200)
-    monkeypatch.setattr(descent, "_METRIC_NOISE", 1e200)
+    monkeypatch.setattr(descent, "_NOISE", 1e100)
+    monkeypatch.setattr(descent, "_METRIC_NOISE", 1e100)
     assert pilot(PARABOLA).bins[-1].slopes.mean() != pytest.approx(0.5, abs=0.2)
 
 

@@ -219,7 +219,7 @@ class Descent:
         """Measure rounding at the present depth, and tell whether the bin that ends here can be trusted."""
         sample = self.sample()
         self.magnitudes = self.kit.probe(MAGNITUDES, sample, level(self.depth))
-        changes = np.nan_to_num(self.kit.probe(ROUNDING, sample, level(self.depth)), nan=1e9, posinf=1e9)
+        changes = np.nan_to_num(self.kit.probe(ROUNDING, sample, level(self.depth)), nan=1e9).clip(max=1e9)
         noise = np.maximum(np.sort(changes, axis=1)[[0, 1, 2], [-13, -13, -3]], self.kit.format.rounding)
         if width and self._noise[0] > 1e-300:
             self._growth = np.clip(np.log(noise / self._noise) / width, 0.5, [1.0, 1.0, 1.5])
