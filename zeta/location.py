@@ -78,12 +78,10 @@ def _suspects(whole: Reading, tried: Sequence[Floats], generator: np.random.Gene
     target, depth = prepared.target, whole.descent.origin + 14
     region = replace(target.region, gaussian=frozenset())
     # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
-    is_plain = (
-        prepared.scale_free and not prepared.least_span and (region.low < 0).all() and (region.high > 0).all()
-    )
-    if is_plain or target.residuals.count * target.dimension**2 > LARGEST_WALK:
+    is_plain = prepared.scale_free and not prepared.least_span and region.surrounds_origin
+    if is_plain or target.jacobian_work > LARGEST_WALK:
         return []
-    count = int(np.clip(4e4 / (target.residuals.count * target.dimension**2), 1, 32)) * 128
+    count = int(np.clip(4e4 / target.jacobian_work, 1, 32)) * 128
     starts = [region.draw(generator, count)]
     for part in prepared.parts:
         system = replace(target, residuals=FormulaResiduals(part, region.names))
@@ -164,7 +162,10 @@ def worst_point(last: Reading) -> dict[str, float]:
     choice = int(np.nan_to_num(features[2 + size :].sum(axis=0) - features[1], nan=np.inf).argmin())
     point = descent.kit.format.decode(sample.state[:, :size, choice])
     # Where a block was given a Gaussian measure, f is no larger with that block at 0.
+    # Coordinates that rotations cleared stay at the centre.
     return {
+        name: float(value) for name, value in prepared.centre.items() if f"Re {name}" not in region.names
+    } | {
         name: round(
             float(prepared.centre.get(name.removeprefix("Re "), 0))
             + float(point[j]) * (j not in region.gaussian),

@@ -1,7 +1,7 @@
 """Elementary functions as tape code, so that they are vectorised and as precise as the tape's format."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache
 
@@ -74,6 +74,15 @@ def log(x: Value, accuracy: float = 0) -> Value:
     mantissa = x * (-whole).unary(codes.POWER_OF_TWO)
     value = _log_ratio((mantissa - 1) / (mantissa + 1), accuracy) + whole * LOG_2
     return x.where(value, x.sqrt() - 1e12)
+
+
+def log_product(factors: Sequence[Value], powers: Sequence[int]) -> Value:
+    """Return Σ power·log(factor), coarsely. Exponents are summed apart from mantissas, so that one
+    logarithm serves and nothing overflows."""
+    tape, exponents = factors[0].tape, [factor.unary(codes.EXPONENT) for factor in factors]
+    parts = list(zip(factors, exponents, powers, strict=True))
+    mantissa = tape.product((x * (-e).unary(codes.POWER_OF_TWO)) ** k for x, e, k in parts)
+    return log(mantissa, COARSE) + tape.sum(e * k for _, e, k in parts) * LOG_2
 
 
 def rough_log(x: Value) -> Value:

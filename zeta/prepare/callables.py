@@ -1,22 +1,22 @@
 """Preparing a problem that is given by a Python function, whose structure must be found by probing."""
 
 import math
-from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from zeta.errors import InputError
-from zeta.expression import symbols
 from zeta.machine.codes import Floats
 from zeta.prepare import scales, structure
 from zeta.prepare.batch import Batch
 from zeta.prepare.prepared import Prepared
 from zeta.prepare.regions import Centre, describe, make_region, measure_formulas, survey, typical
+from zeta.prepare.targets import gaussian_blocks, make_target
 from zeta.problem import Problem
 from zeta.sampler.kit import state_rows
 from zeta.sampler.residuals import CalledResiduals
-from zeta.sampler.target import Region, Target
+from zeta.sampler.target import Region
 
 _HALVINGS = 44
 _EPSILON = float(np.finfo(float).eps)
@@ -124,15 +124,9 @@ def _check_values(batch: Batch, centre: Centre, points: Floats, floor: float) ->
     return values
 
 
-def _gaussian_blocks(batch: Batch, points: Floats, local: bool) -> list[structure.Block]:
-    region, values, found = batch.region, batch(points), []
-    bound = symbols([*region.where, *([region.prior] if region.prior else [])])
-    for block in map(tuple, batch.blocks):
-        if all(region.names[j] not in bound and region.low[j] < 0 < region.high[j] for j in block):
-            without = batch(points * ~np.isin(np.arange(len(points)), block)[:, None])
-            if local or (~without.any(axis=1) | (without == values).all(axis=1)).all():
-                found.append(block)
-    return found
+def _is_homogeneous(batch: Batch, points: Floats, block: structure.Block) -> bool:
+    without = batch(points * ~np.isin(np.arange(len(points)), block)[:, None])
+    return bool((~without.any(axis=1) | (without == batch(points)).all(axis=1)).all())
 
 
 @np.errstate(all="ignore")
@@ -179,15 +173,15 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     ]
     batch.pattern = np.array([(batch.raw(other) != values).any(axis=1) for other in swapped]).T
     batch.blocks = blocks = structure.linear_blocks(_interactions(batch, points))
-    gaussian = [] if exact else _gaussian_blocks(batch, points, local)
-    region = replace(batch.region, gaussian=frozenset(j for block in gaussian for j in block))
-    batch.confine(region)
-    residuals = CalledResiduals(batch, state_rows(len(region.names)))
-    blocks = tuple(dict.fromkeys([*gaussian[:1], *blocks]))
+    is_homogeneous = partial(_is_homogeneous, batch, points)
+    gaussian = [] if exact else gaussian_blocks(batch.region, blocks, local, is_homogeneous)
+    residuals = CalledResiduals(batch, state_rows(len(points)))
+    target = make_target(residuals, batch.region, blocks, gaussian, directions)
+    batch.confine(target.region)
     exponent = Fraction(1, 2) if real and not problem.gives_residuals and not batch.rooted else Fraction(1)
     exponent *= 2 if problem.gives_residuals and not real else 1
     return Prepared(
-        Target(residuals, region, blocks, gaussian[0] if gaussian else (), tuple(directions)),
+        target,
         centre,
         exponent,
         _degree(batch, points, order) * (1 if batch.rooted else 2),

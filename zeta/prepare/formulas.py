@@ -21,7 +21,9 @@ from zeta.prepare.prepared import Prepared
 from zeta.prepare.recentre import at_origin, sign_of, split
 from zeta.prepare.regions import Centre, make_region, measure_formulas, survey, typical, values_at
 from zeta.prepare.residuals import Factoriser, Product, as_residuals
+from zeta.prepare.rotations import find_rotations, polar_powers
 from zeta.prepare.sparsify import sparsified
+from zeta.prepare.targets import bound_names, gaussian_blocks, make_target
 from zeta.problem import Problem
 from zeta.sampler.kit import MOST_WATCHED
 from zeta.sampler.residuals import FormulaResiduals
@@ -98,23 +100,45 @@ def _normalised(residuals: Sequence[Expr], region: Region, points: Floats) -> li
     ]
 
 
-def _gaussian_blocks(
-    residuals: Sequence[Expr], region: Region, blocks: Sequence[structure.Block], local: bool
-) -> list[structure.Block]:
-    """Return the blocks that may be given a Gaussian base measure.
+def _target(residuals: Sequence[Expr], region: Region, local: bool, exact: bool) -> Target:
+    def is_homogeneous(block: structure.Block) -> bool:
+        without = substitute(residuals, {region.names[j]: 0 for j in block})
+        return all(b is ZERO or a is b for a, b in zip(residuals, without, strict=True))
 
-    Locally, any positive density will do. On a box around 0, it will do for a block a in which each residual
-    is homogeneous or absent: shrinking a lowers f, so the Gaussian's tails add only a bounded factor.
-    """
-    bound, found = symbols([*region.where, *([region.prior] if region.prior else [])]), []
-    for block in blocks:
-        free = tuple(j for j in block if region.names[j] not in bound and region.low[j] < 0 < region.high[j])
-        without = substitute(residuals, {region.names[j]: 0 for j in free})
-        if free == block and (
-            local or all(b is ZERO or a is b for a, b in zip(residuals, without, strict=True))
-        ):
-            found.append(free)
-    return found
+    partners, products = structure.interactions(residuals, region.names)
+    # A polar weight would spoil a block's Gaussian conditional.
+    blocks = structure.linear_blocks([mask | (j in region.powers) << j for j, mask in enumerate(partners)])
+    directions = structure.whole_directions(scales.Scales(residuals, region.names).scalings())
+    directions += [
+        tuple(int(j in group) for j in range(len(partners)))
+        for group in sorted(products)[: 3 * len(partners)]
+    ]
+    gaussian = [] if exact else gaussian_blocks(region, blocks, local, is_homogeneous)
+    return make_target(FormulaResiduals(residuals, region.names), region, blocks, gaussian, directions)
+
+
+def _in_polar_coordinates(residuals: list[Expr], region: Region) -> tuple[list[Expr], Region]:
+    """Leave out the angles of rotations about the origin, but keep the block that can be integrated out."""
+    names, bound = region.names, bound_names(region)
+    blocks = structure.linear_blocks(structure.interactions(residuals, names)[0])
+    block = next(iter(gaussian_blocks(region, blocks, True, bool)), ())
+    kinds = np.array([0 if name in bound else 1 + (j in block) for j, name in enumerate(names)])
+    if (kinds == 1).sum() < 2:
+        return residuals, region
+    rotations = find_rotations(residuals, names, kinds, scales.Scales(residuals, names).scalings())
+    dropped, powers = polar_powers(rotations, block)
+    if not dropped:
+        return residuals, region
+    kept = [j for j in range(len(names)) if j not in dropped]
+    sliced = substitute(residuals, {names[j]: 0 for j in dropped})
+    radii = np.minimum(region.high, -region.low)[kept]
+    return [residual for residual in dict.fromkeys(sliced) if residual is not ZERO], replace(
+        region,
+        names=tuple(names[j] for j in kept),
+        low=-radii,
+        high=radii,
+        powers={kept.index(j): power for j, power in powers.items()},
+    )
 
 
 def _size(problem: Problem, generators: Sequence[Expr]) -> Expr:
@@ -146,7 +170,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     priors, where = measure_formulas(problem, centre)
     residuals, exponent, measure = _residuals(problem, centre, generators, [*priors, *where])
     everything = scales.Scales([*residuals, *measure], names)
-    scale_free = structure.has_positive_vector(structure.null_space(everything.differences[:, 1:]))
+    scale_free = structure.has_positive_vector(everything.scalings())
     log_sizes = everything.balance()
     if not scale_free:
         log_sizes += everything.log_reach(log_sizes) - math.log(_MARGIN)
@@ -175,33 +199,22 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     if not real:
         residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
     residuals = _normalised(residuals, region, points)
-    partners, products = structure.interactions(residuals, region.names)
-    blocks = structure.linear_blocks(partners)
-    gaussian = [] if exact else _gaussian_blocks(residuals, region, blocks, local)
-    region = replace(region, gaussian=frozenset(j for block in gaussian for j in block))
-    own = scales.Scales(residuals, region.names)
-    directions = structure.whole_directions(structure.null_space(own.differences[:, 1:]))
-    directions += [
-        tuple(int(j in group) for j in range(len(region.names)))
-        for group in sorted(products)[: 3 * len(names)]
-    ]
-    blocks = tuple(dict.fromkeys([*gaussian[:1], *blocks]))
-    target = Target(
-        FormulaResiduals(residuals, region.names),
-        region,
-        blocks,
-        gaussian[0] if gaussian else (),
-        tuple(directions),
+    least_span = max(span, 4 * scales.log_detail(generators))
+    # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
+    is_conic = scale_free and not least_span and region.surrounds_origin
+    if (local or is_conic) and not exact:
+        residuals, region = _in_polar_coordinates(residuals, region)
+    faint = scales.Scales(residuals, region.names).faintest_terms(
+        np.log(region.high - region.low) - math.log(2), MOST_WATCHED
     )
-    faint = own.faintest_terms(np.log(region.high - region.low) - math.log(2), MOST_WATCHED)
     return Prepared(
-        target,
+        _target(residuals, region, local, exact),
         centre,
         exponent,
         degree,
         denominator,
         weighted_degree=abs(2 * weighted * exponent).numerator * scales.denominator(priors) or None,
-        least_span=max(span, 4 * scales.log_detail(generators)),
+        least_span=least_span,
         watched=(_size(problem, generators),)
         if exact
         else tuple(formula for pair in faint for formula in pair),

@@ -86,8 +86,9 @@ class Descent:
 
     @property
     def _rounding(self) -> float:
-        """The rounding of a logarithm that is as large as the depth."""
-        return self.kit.format.rounding * (1 + abs(self.depth) / 100)
+        """The rounding of a log density, which is about as large as the slope times the depth."""
+        slope = min(float(self.bins[-1].slopes.mean()), 1e3) if self.bins else 0.0
+        return self.kit.format.rounding * (1 + abs(self.depth) / 100) * max(1.0, slope / 2) ** 2
 
     @property
     def is_thin(self) -> bool:

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from zeta.machine import codes
-from zeta.machine.elementary import COARSE, LOG_2, log, normal
+from zeta.machine.elementary import log_product, normal
 from zeta.machine.tape import Value
 from zeta.sampler.residuals import Rows
 from zeta.sampler.target import Target
@@ -67,10 +66,7 @@ class Factors:
         return self.tape.sum((pivot * a) * b for pivot, a, b in zip(self.pivots, s, t, strict=True))
 
     def log_determinant(self) -> Value:
-        # Exponents are summed apart from mantissas, so that one logarithm serves and nothing overflows.
-        exponents = [pivot.unary(codes.EXPONENT) for pivot in self.pivots]
-        mantissas = (p * (-e).unary(codes.POWER_OF_TWO) for p, e in zip(self.pivots, exponents, strict=True))
-        return log(self.tape.product(mantissas), COARSE) + self.tape.sum(exponents) * LOG_2
+        return log_product(self.pivots, [1] * len(self.pivots))
 
     def variances(self) -> list[Value]:
         """Return the diagonal of the inverse of the form's matrix."""

@@ -1,7 +1,7 @@
 """The distribution exp(−n‖r(x)‖²) ψ(x), and what is known of its structure."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ import numpy as np
 from zeta.expression import Expr
 from zeta.machine import codes
 from zeta.machine.codes import Floats
-from zeta.machine.elementary import COARSE, exp, log
+from zeta.machine.elementary import COARSE, exp, log, log_product
 from zeta.machine.tape import Tape, Value
 from zeta.sampler.residuals import Residuals, trace
 
@@ -22,7 +22,8 @@ WALL = 500.0
 @dataclass(frozen=True)
 class Region:
     """A base measure times ψ. Each coordinate is uniform on [low, high] ∋ 0, or, if `gaussian`, normal
-    with mean 0 and standard deviation `spread`."""
+    with mean 0 and standard deviation `spread`. One in `powers` is a radius: its range is symmetric, and its
+    density is that power of |x|."""
 
     names: tuple[str, ...]
     low: Floats
@@ -31,6 +32,7 @@ class Region:
     prior: Expr | None = None
     where: tuple[Expr, ...] = ()
     found_anchors: tuple[tuple[Fraction, ...], ...] = ()
+    powers: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def middle(self) -> Floats:
@@ -40,17 +42,25 @@ class Region:
     def spread(self) -> Floats:
         return (self.high - self.low) / 3
 
+    @property
+    def surrounds_origin(self) -> bool:
+        return bool((self.low < 0).all() and (self.high > 0).all())
+
     def draw(self, generator: np.random.Generator, count: int) -> Floats:
         """Draw points, as (variables, count), from the base measure alone."""
         points = generator.uniform(self.low, self.high, (count, len(self.names))).T
         for j in sorted(self.gaussian):
             points[j] = generator.normal(0, self.spread[j], count)
+        for j, power in self.powers.items():
+            points[j] *= np.abs(points[j] / self.high[j]) ** (1 / (power + 1) - 1)
         return points
 
     def log_density(self, tape: Tape, x: Sequence[Value], settings: int = 0) -> Value:
         """Return log ψ, up to a constant, under the current settings or those at offset `settings`."""
         spread = self.spread
         total = -tape.sum((x[j] * x[j]) * (0.5 / spread[j] ** 2) for j in sorted(self.gaussian))
+        if self.powers:
+            total += log_product([abs(x[j]) for j in self.powers], list(self.powers.values()))
         if self.prior is not None:
             density = abs(trace(tape, [self.prior], self.names, x)[0])
             power = tape.read(codes.SETTING, settings + codes.PRIOR_POWER)
@@ -106,6 +116,11 @@ class Target:
     @property
     def dimension(self) -> int:
         return len(self.region.names)
+
+    @property
+    def jacobian_work(self) -> int:
+        """About what it costs to factorise the whole Jacobian."""
+        return self.residuals.count * self.dimension**2
 
 
 def stiffness(tape: Tape, settings: int = 0) -> Value:

@@ -100,6 +100,8 @@ def _importance(kit: Kit, allowed: frozenset[str], rates: Floats) -> Floats:
         [weight * group / max(group.sum(), 1) for weight, group in zip((1.5, 1, 1.5, 2), groups, strict=True)]
     )
     weights[0] = 1.5
+    # No redraw renews a radius, and a few of them would be lost among the other coordinates.
+    weights[2:][list(target.region.powers)] += 1.5 / max(len(target.region.powers), 1)
     return np.asarray(np.tile(weights, 2) / (2 * weights.sum()))
 
 
