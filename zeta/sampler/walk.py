@@ -24,6 +24,8 @@ STEP_RULES = {"even": (0.0, 0.0), "own": (1.0, 0.0), "partner": (0.0, 1.0)}
 _GAIN = 2.2
 # Squared distances, in units of the proposal's standard deviation.
 _CONVERGED, _SAME_POINT = 1e-4, 1e-2
+# The step of the second difference that measures curvature.
+_PROBE = 1e-4
 
 
 class Chart:
@@ -81,17 +83,40 @@ def _minus(a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
     return [left - right for left, right in zip(a, b, strict=True)]
 
 
+def _log_reach(target: Target, x: list[Value], weight: Value, lengths: list[Value], probe: list[Value]) -> Value:
+    """Return the log of the share of `lengths` within which r is nearly linear: 1/‖J⁺·r″‖, after Smale.
+
+    Near a singular locus this is about the distance from it, in any coordinates. Off the zero set J has
+    spurious singular values of ‖r‖·‖r″‖/‖J‖, so J⁺ is cut off at their geometric mean with the true ones.
+    """
+    tape = weight.tape
+    values, rows = target.residuals.linearised(tape, x, range(len(x)))
+    ahead, behind = (
+        target.residuals.values(tape, [at + (length * z) * step for at, length, z in zip(x, lengths, probe, strict=True)])
+        for step in (_PROBE, -_PROBE)
+    )
+    bends = [(a + b - 2 * value) * (_PROBE**-2 / len(x)) for a, b, value in zip(ahead, behind, values, strict=True)]
+    softer = (weight / (tape.sum(bend * bend for bend in bends) + 1 / weight)).sqrt()
+    factors = Factors(rows, softer, [length**-2 for length in lengths])
+    shift = factors.solve(factors.rotate(bends, [tape.zero] * len(x))[0])
+    return -0.5 * log(1 + tape.sum((a / length) ** 2 for a, length in zip(shift, lengths, strict=True)), COARSE)
+
+
 def walk(tape: Tape, target: Target) -> None:
     region, everything, weight = target.region, range(target.dimension), stiffness(tape)
 
     def step(x: list[Value]) -> tuple[list[Value], Value]:
         tape.next_row(new_partners=True)
         own, partner = (tape.read(codes.PARAMETER, codes.FIRST_PARAMETER + i) for i in range(2))
-        size, blur, precisions = varied_step(tape), [normal(tape) for _ in everything], []
+        size, blur, lengths = varied_step(tape), [normal(tape) for _ in everything], []
         for j, a, b in zip(everything, tape.load(everything, 1), tape.load(everything, 2), strict=True):
             borrowed = (region.own_scale(a, j) + region.own_scale(b, j)) * 0.5
             blurred = region.own_scale(x[j], j) * exp(blur[j], COARSE)
-            precisions.append((size * own.where(blurred, partner.where(borrowed, region.spread[j]))) ** -2)
+            lengths.append(own.where(blurred, partner.where(borrowed, region.spread[j])))
+        probe, luck = [normal(tape) for _ in everything], normal(tape)
+        reach = _log_reach(target, x, weight, lengths, probe)
+        size *= exp(reach + 0.5 * luck, COARSE)
+        precisions = [(size * length) ** -2 for length in lengths]
         here = Chart(target, x, weight, precisions)
         y, found, squares = here.propose()
         there = Chart(target, y, weight, precisions)
@@ -102,6 +127,9 @@ def walk(tape: Tape, target: Target) -> None:
         log_ratio -= own.where(
             tape.sum(shift * (z + 0.5 * shift) for shift, z in zip(drift, blur, strict=True)), 0
         )
+        # So is the step's size, about the reach.
+        gain = 2 * (reach - _log_reach(target, y, weight, lengths, probe))
+        log_ratio -= gain * (luck + 0.5 * gain)
         log_ratio = there.unless_irreversible(x, goal, found, log_ratio)
         return accept(log_ratio, [*y, there.energy], [*x, here.energy])[:-1], tape.one
 
