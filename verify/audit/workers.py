@@ -4,9 +4,11 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -20,6 +22,9 @@ from verify.judge.verdict import judge
 from zeta import InputError, Progress
 
 CONNECT_SECONDS = 10
+# A worker may be killed through no fault of its task, as when another one fills the memory.
+ATTEMPTS = 2
+_SPAWN = multiprocessing.get_context("spawn")  # Forking would copy the progress bar's locks.
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,10 @@ def work(task: Task, *, computes: bool = True, progress: Callable[[Progress], No
 
 
 def _failed(claim: Claim, error: BaseException) -> Judgement:
-    return Judgement(claim, "inconclusive", None, f"judging it failed, with {type(error).__name__}: {error}")
+    reason = f"judging it failed, with {type(error).__name__}: {error}"
+    if isinstance(error, BrokenProcessPool):
+        reason = "its worker process died each time, perhaps for lack of memory"
+    return Judgement(claim, "inconclusive", None, reason)
 
 
 def _collect(task: Task, future: Any) -> Outcome:
@@ -85,27 +93,62 @@ def on_cores(tasks: Sequence[Task], jobs: int | None, progress: Callable[[Progre
     if workers <= 1:
         yield from (work(task, progress=progress) for task in tasks)
         return
-    context = multiprocessing.get_context("spawn")  # Forking would copy the progress bar's locks.
-    leash, handle = context.Pipe(duplex=False)
-    with ProcessPoolExecutor(workers, context, _follow_parent, (leash,)) as pool:
+    leash, handle = _SPAWN.Pipe(duplex=False)
+    with ExitStack() as pools:
+
+        def start() -> ProcessPoolExecutor:
+            return pools.enter_context(ProcessPoolExecutor(1, _SPAWN, _follow_parent, (leash,)))
+
         try:
-            futures = {pool.submit(work, _with_jobs(task, cores // workers)): task for task in tasks}
-            yield from (_collect(futures[future], future) for future in as_completed(futures))
+            yield from _share([_with_jobs(task, cores // workers) for task in tasks], workers, start)
         except BaseException:
             handle.close()
             raise
 
 
+def _share(tasks: Sequence[Task], workers: int, start: Callable[[], ProcessPoolExecutor]) -> Outcomes:
+    """Give each worker a pool of its own, because a death fails everything that its pool was given."""
+    waiting, deaths = deque(tasks), Counter[str]()
+    idle = [start() for _ in range(workers)]
+    running: dict[Future[Outcome], tuple[Task, ProcessPoolExecutor]] = {}
+    while waiting or running:
+        while waiting and idle:
+            task, pool = waiting.popleft(), idle.pop()
+            try:
+                running[pool.submit(work, task)] = task, pool
+            except BrokenProcessPool:  # It died between two tasks.
+                waiting.appendleft(task)
+                idle.append(_replaced(pool, start))
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            task, pool = running.pop(future)
+            died = isinstance(future.exception(), BrokenProcessPool)
+            idle.append(_replaced(pool, start) if died else pool)
+            deaths[task.key] += died
+            if died and deaths[task.key] < ATTEMPTS:
+                waiting.append(task)
+            else:
+                yield _collect(task, future)
+
+
+def _replaced(dead: ProcessPoolExecutor, start: Callable[[], ProcessPoolExecutor]) -> ProcessPoolExecutor:
+    dead.shutdown()
+    if (pool := start()).submit(int).exception():
+        raise InputError(
+            'worker processes cannot start: use one job, or in a script add `if __name__ == "__main__":`'
+        )
+    return pool
+
+
 def _follow_parent(leash: Connection) -> None:
     """End this worker as soon as the audit lets go of the pipe, whether it was interrupted or killed."""
 
-    def wait() -> None:
+    def watch() -> None:
         with suppress(EOFError, OSError):
             leash.recv()
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _work_remotely(task: Task, expected: str) -> Outcome:

@@ -52,6 +52,44 @@ def test_a_stopped_audit_leaves_no_worker_and_resumes_to_the_same_results(claims
     assert resumed.claims == alone.claims
 
 
+CRASHING = """
+import os, pathlib, sys
+from verify.audit import audit_files, workers
+from verify.judge import Settings
+
+def judge(claim, dossier, judge=workers.judge):
+    once = pathlib.Path("died once")
+    if dossier.computes and (claim.name == "always" or (claim.name == "once" and not once.exists())):
+        pathlib.Path(f"died {claim.name}").touch()
+        os._exit(1)
+    return judge(claim, dossier)
+
+workers.judge = judge
+if __name__ == "__main__" or sys.argv[1:]:
+    for result in audit_files(["a.jsonl"], Settings(jobs=2)).claims:
+        print(result.verdict, result.reason)
+"""
+
+
+@pytest.fixture
+def crashing(write, tmp_path):
+    names = ["always", "once", "a", "b", "c"]
+    write("a.jsonl", [{"name": name, "f": f"x^{k}", "lambda": f"1/{k}"} for k, name in enumerate(names, 2)])
+    command = [sys.executable, write("script.py", CRASHING)]
+    return lambda *words: subprocess.run([*command, *words], cwd=tmp_path, capture_output=True, text=True)
+
+
+def test_a_row_that_kills_its_worker_costs_no_other_row(crashing, tmp_path):
+    first, *others = crashing().stdout.splitlines()
+    assert first.startswith("inconclusive its worker process died")
+    assert [line.split()[0] for line in others] == ["proved"] * 4
+    assert (tmp_path / "died once").exists()
+
+
+def test_a_script_with_no_main_guard_is_told_so(crashing):
+    assert "worker processes cannot start" in crashing("unguarded").stderr.splitlines()[-1]
+
+
 def test_dask_gives_the_same_results_although_a_worker_is_killed(claims, alone):
     distributed = pytest.importorskip("distributed")
     with (
