@@ -27,10 +27,11 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
 def json_text(document: Mapping[str, object]) -> str:
     """Return strict JSON with a line for each key, and for each record of a list: small, and easy to diff."""
     encode = json.JSONEncoder(allow_nan=False).encode
+    tightly = json.JSONEncoder(allow_nan=False, separators=(",", ":")).encode
 
     def lines(value: object) -> str:
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            return "[\n    " + ",\n    ".join(map(encode, value)) + "\n  ]"
+            return "[\n    " + ",\n    ".join(map(tightly, value)) + "\n  ]"
         return encode(value)
 
     return "{\n" + ",\n".join(f"  {encode(key)}: {lines(value)}" for key, value in document.items()) + "\n}\n"

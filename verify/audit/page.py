@@ -99,7 +99,7 @@ def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Bl
 
         alt = f"The local slope of the volume curve against depth, with the claim {claim} drawn in"
         yield Figure.of(slope_plot(result.estimates, claim), alt)
-    if latex := result.problem and _typeset(result.problem, 700 if lavish else 250):
+    if latex := result.problem and _typeset(result.problem, 700 if lavish else 160):
         yield Math(latex)
     statement = [
         (label, text) for label, text in result.statement() if not (latex and label in ("f", "ideal"))
@@ -121,7 +121,7 @@ def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Bl
     ]
     if any(text for _, text in details):
         yield Facts(details)
-    if result.proof and Finding.of_proof(result.proof):
+    if result.proof and result.proof["certificate"] and Finding.of_proof(result.proof):
         steps = Math(result.proof["latex"]) if lavish else Code(result.proof["text"])
         yield Fold(
             "Certificate", [steps, "report.json holds every step, in the form that the checker reads."]

@@ -6,14 +6,14 @@ import json
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, astuple, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from verify.claims.claim import Unreadable
 from verify.judge import Judgement, Settings
 from verify.judge.judgement import EXIT_CODES, FORMAT_VERSION
-from zeta import InputError
+from zeta import Estimate, InputError, Slopes
 
 UNREADABLE = 2
 
@@ -45,6 +45,11 @@ class Audit:
         parts = [f"{count:,} {verdict}" for verdict, count in self.counts.items() if count]
         total = len(self.claims) + len(self.errors)
         return f"{total:,} claim{'s' * (total != 1)}: {', '.join(parts)}"
+
+    def brief(self) -> Audit:
+        """Leave out the bulk of each claim that passed. Its replay command gives that again."""
+        claims = [_brief(one) if one.passed and not one.disagreement else one for one in self.claims]
+        return replace(self, claims=claims)
 
     def write_report(self, directory: str | os.PathLike[str]) -> Path:
         """Write index.html, report.md, report.json and junit.xml, and return the page's path."""
@@ -80,3 +85,13 @@ class Audit:
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
             raise InputError(f"{file} is not an audit's report.json: {cause}") from None
+
+
+def _brief(result: Judgement) -> Judgement:
+    def plotted(run: Estimate) -> Estimate:
+        columns = zip(astuple(run.slopes), (4, 5, 2, 5), strict=True)
+        rounded = (tuple(x and float(f"{x:.{digits}g}") for x in column) for column, digits in columns)
+        return replace(run, problem={}, slopes=Slopes(*rounded))
+
+    proof = result.proof and {**result.proof, "certificate": None, "text": "", "latex": ""}
+    return replace(result, proof=proof, estimates=tuple(map(plotted, result.estimates)))

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
             scheduler=args.scheduler,
             progress=progress,
         )
-    audit = replace(audit, title=args.title or audit.title)
+    audit = replace(audit.brief() if args.brief else audit, title=args.title or audit.title)
     # A mistyped file name should not replace a good report by an empty one.
     page = audit.write_report(args.report) if args.report and audit.claims else None
     if args.json:

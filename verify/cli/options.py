@@ -94,6 +94,9 @@ def add_evidence(parser: argparse.ArgumentParser) -> None:
 
 def add_audit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", type=Path, metavar="DIR", help="write HTML, Markdown, JSON and JUnit XML")
+    parser.add_argument(
+        "--brief", action="store_true", help="a smaller report, with no certificate for a claim that passed"
+    )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
 
 

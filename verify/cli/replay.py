@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     if args.redraw:
         if not (args.report or args.stored.is_dir()):
             raise InputError("--redraw needs a folder to write to: give --report DIR")
-        page = stored.write_report(args.report or args.stored)
+        page = (stored.brief() if args.brief else stored).write_report(args.report or args.stored)
         if args.json:
             output.print_json({"format_version": FORMAT_VERSION, "report": str(page)})
         else:
@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> int:
     if again.interrupted:
         raise KeyboardInterrupt
     if args.report:
-        replace(again, title=stored.title, summary=stored.summary).write_report(args.report)
+        titled = replace(again, title=stored.title, summary=stored.summary)
+        (titled.brief() if args.brief else titled).write_report(args.report)
     found = list(differences(stored, again))
     moved = {name: [stored.versions.get(name), now] for name, now in again.versions.items()}
     moved = {name: pair for name, pair in moved.items() if pair[0] != pair[1]}

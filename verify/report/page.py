@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
@@ -58,17 +56,9 @@ class Figure:
     @classmethod
     def of(cls, figure: matplotlib.figure.Figure, alt: str) -> Figure:
         """Store a Matplotlib figure compactly, and the same way on every run."""
-        import matplotlib
+        from verify.report.svg import compact_svg
 
-        buffer = io.StringIO()
-        with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlct"}):
-            figure.savefig(
-                buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-            )
-        svg = re.sub(r"\s+", " ", buffer.getvalue()).replace("> <", "><")
-        svg = re.sub(r' d="[^"]*"', lambda path: re.sub(r"(\.\d)\d+", r"\1", path[0]), svg)
-        svg = re.sub(r'<g id="[^"]*"', "<g", re.sub(r"font-family: [^;\"]*", "font-family: sans-serif", svg))
-        return cls(svg[svg.index("<svg") :], alt)
+        return cls(compact_svg(figure), alt)
 
 
 @dataclass(frozen=True)

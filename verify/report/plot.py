@@ -51,6 +51,8 @@ def slope_plot(runs: Sequence[Estimate], claim: Claim | None = None) -> Figure:
     axes.set(xlabel="depth (decades of t)", ylabel="d log V / d log t")
     axes.yaxis.set_major_locator(MaxNLocator(5))
     axes.xaxis.set_major_locator(MaxNLocator(6))
+    axes.tick_params(length=0, pad=5)
+    axes.patch.set_visible(False)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 

@@ -75,7 +75,7 @@ def _mathml(latex: str) -> Markup:
 
 def _data_uri(svg: str) -> Markup:
     """Encode for a single-quoted attribute. An SVG image is inert, and unlike base64 this compresses."""
-    return Markup("data:image/svg+xml," + quote(svg, safe=' /=:;,()<>"'))
+    return Markup("data:image/svg+xml," + quote(svg, safe=' /=:;,()<>"{}*'))
 
 
 def _markdown(text: str) -> str:

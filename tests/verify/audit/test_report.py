@@ -8,7 +8,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from verify.report import Math, Page, Section, write_report
+from verify.audit import Audit
+from verify.exact import Certificate
+from verify.report import Figure, Math, Page, Section, write_report
+from verify.report.plot import slope_plot
 
 HOSTILE = '<script>document.title="run"</script> | [a](b) ``` $(x) \x07 & <img src=x>'
 ROWS = [
@@ -50,6 +53,30 @@ def test_a_report_is_redrawn_from_its_json_alone(report, rlct, engine, tmp_path)
     assert rlct("replay", report / "report.json", "--redraw", "--report", "again").code == 0
     for name in ("index.html", "report.md", "report.json", "junit.xml"):
         assert (tmp_path / "again" / name).read_bytes() == (report / name).read_bytes()
+
+
+def test_a_brief_report_keeps_every_card_and_the_certificates_of_refutations(rlct, engine, write, tmp_path):
+    engine.says(0.5, theta=2)
+    rows = [{"f": "x^2*y^2", "lambda": value} for value in ("1/2", "1/3")]
+    rlct("audit", write("a.jsonl", rows), "--report", "full", "--numeric", "--jobs", "1", "--no-probes")
+    assert rlct("replay", "full", "--redraw", "--brief", "--report", "brief").code == 0
+    full, brief = (Audit.load(tmp_path / name).claims for name in ("full", "brief"))
+    assert Certificate.from_dict(full[0].proof["certificate"]).bound("lower").theta == 2
+    assert (brief[0].proof["certificate"], brief[1]) == (None, full[1])
+    assert brief[0].estimates[0].slopes.slope == pytest.approx(full[0].estimates[0].slopes.slope, rel=1e-4)
+    full, brief = ((tmp_path / name / "index.html").read_text("utf-8") for name in ("full", "brief"))
+    assert (full.count(">Certificate<"), brief.count(">Certificate<")) == (2, 1)
+    for part in ("<dl>.*</dl>", "<pre>rlct check .*", "<img alt=[^=]*= "):
+        assert re.findall(part, brief) == re.findall(part, full) != []
+    assert rlct("replay", "brief", "--jobs", "1").out == "replayed 2 claims: no difference\n"
+
+
+def test_a_plot_is_small_and_keeps_its_words_and_styles(engine):
+    svg = Figure.of(slope_plot(engine.says(0.5, theta=2).answers), "").svg
+    elements = list(ElementTree.fromstring(svg).iter())
+    assert len(svg) < 4000
+    assert {"slope ± 2σ", "depth (decades of t)"} <= {element.text for element in elements}
+    assert {element.get("class") for element in elements} == {None, *re.findall(r"\.(s\d+)\{", svg)}
 
 
 def test_latex_cannot_carry_markup(tmp_path):
