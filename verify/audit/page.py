@@ -20,6 +20,7 @@ MAX_LAVISH = 30
 MAX_TYPESET = 1500
 # Past this many claims, what they all share is given once, at the foot of the page.
 MAX_REPEATED = 1000
+_DIAGNOSED = {"spectrum": "spectrum", "null": "null directions", "optimum": "optimum"}
 _LEGEND = (
     f"{MARKS['proved']} proved, {MARKS['consistent']} consistent, {MARKS['refuted']} refuted, "
     "? inconclusive. A cell holds the claim, and after → the exact value. It links to the evidence."
@@ -66,7 +67,7 @@ def audit_page(audit: Audit) -> Page:
         "Witnesses disagree": cards(*EXIT_CODES, disputed=True),
         "Unreadable": [Entry(error.place, "unreadable", error.message) for error in audit.errors],
         "Inconclusive": cards("inconclusive"),
-        "Notes": list(notes),
+        "Notes": [*notes, *filter(None, [audit.unjudged().replace("keys", "Keys", 1)])],
         "Grids": [_LEGEND, *tables] if tables else [],
         "Proved or consistent": cards("proved", "consistent"),
         "How to read this": [Facts([*_MEANINGS, ("risk", risk)])],
@@ -115,7 +116,7 @@ def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Bl
     details = [
         ("diagnostics", "\n".join(filter(None, map(diagnostics_text, result.estimates)))),
         ("diagnosis", diagnosis["summary"]),
-        *((label, text) for label, text in diagnosis["facts"] if label in ("spectrum", "null", "optimum")),
+        *((_DIAGNOSED[label], text) for label, text in diagnosis["facts"] if label in _DIAGNOSED),
         *((str(key), str(value)) for key, value in claim.extra.items()),
         ("made with", made_with),
     ]

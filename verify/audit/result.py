@@ -16,6 +16,13 @@ from verify.judge.judgement import EXIT_CODES, FORMAT_VERSION
 from zeta import Estimate, InputError, Slopes
 
 UNREADABLE = 2
+# Keys of the user's own that would have changed the claim under the name that we read.
+_MEANT = {
+    **dict.fromkeys(("m", "mult", "multiplicity", "order"), "theta"),
+    **dict.fromkeys(("region", "domain"), "box"),
+    "point": "at",
+    "complex": "field",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,15 @@ class Audit:
         parts = [f"{count:,} {verdict}" for verdict, count in self.counts.items() if count]
         total = len(self.claims) + len(self.errors)
         return f"{total:,} claim{'s' * (total != 1)}: {', '.join(parts)}"
+
+    def unjudged(self) -> str:
+        """Name the keys of the user's own, if there are any."""
+        keys = sorted({key for result in self.claims for key in result.claim.extra})
+        advice = {
+            key: f" (if it means {_MEANT[key.lower()]}, rename it)" for key in keys if key.lower() in _MEANT
+        }
+        listed = ", ".join(key + advice.get(key, "") for key in keys)
+        return listed and f"keys of your own, not judged: {listed}"
 
     def brief(self) -> Audit:
         """Leave out the bulk of each claim that passed. Its replay command gives that again."""

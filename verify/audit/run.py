@@ -26,7 +26,7 @@ _DEFAULT = Settings(jobs=1)
 
 
 def audit_files(
-    paths: Iterable[str | os.PathLike[str]],
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     settings: Settings = _DEFAULT,
     *,
     encoding: str = "utf-8-sig",
@@ -38,7 +38,8 @@ def audit_files(
 
     Unless `settings.jobs` is 1, new processes do the work, so a script needs `if __name__ == "__main__":`.
     """
-    files = {Path(path): read_file(Path(path), encoding) for path in paths}
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files = {Path(path): read_file(Path(path), encoding) for path in listed}
     rows = [row for file in files.values() for row in file.rows]
     settings = replace(settings, describe=settings.describe and len(rows) <= MAX_DESCRIBED_CLAIMS)
     title = "; ".join(file.title for file in files.values() if file.title)

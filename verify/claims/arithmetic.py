@@ -116,6 +116,10 @@ def evaluate(text: str, scope: Scope) -> Fraction:
         raise InputError("the formula is nested too deeply") from None
 
 
+def is_condition(text: str) -> bool:
+    return isinstance(tree := _parse(text), Tree) and tree.data in ("chain", "either", "both", "negate")
+
+
 @cache
 def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", lexer="basic", start="test")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from verify.claims.arithmetic import Scope, evaluate
+from verify.claims.spelling import refuse_escapes
 from verify.claims.subject import Subject, assignments, find_family, pairs, read_params, shorten
 from verify.claims.value import Value
 from zeta import InputError
@@ -19,6 +21,7 @@ MAX_GRID = 100_000
 KEYS = (*PROBLEM_KEYS, *CLAIM_KEYS, "let", "when")
 SIGNS = {"=": "=", "<=": "≤", ">=": "≥"}
 _RELATIONS = {"=": "=", "==": "=", "<=": "<=", "≤": "<=", ">=": ">=", "≥": ">="}
+_SINGLE = ("f", "family", "lambda", "theta", "relation", "prior", "field")
 _ALIASES = {"λ": "lambda", "θ": "theta"}
 
 
@@ -127,12 +130,7 @@ def claim_about(subject: Subject, record: Mapping[str, Any]) -> Claim:
     if subject.family:
         find_family(subject.family).member(**subject.params)
     scope = _scope(record, subject.params)
-    sign, text = re.split(r"^\s*(?:(?:λ|lambda)\s*(?=[=<>≤≥]))?([<>]=|==?|[≤≥]|)", str(record["lambda"]))[1:]
-    relation = str(record.get("relation", sign or "=")).strip()
-    if relation not in _RELATIONS:
-        raise InputError(f"relation must be =, <= or >=, not {shorten(relation)!r}")
-    if sign and _RELATIONS[sign] != _RELATIONS[relation]:
-        raise InputError(f"lambda begins with {sign}, but relation is {relation}")
+    relation, text = _relation_and_value(record)
     with about("lambda"):
         value = Value.read(text, scope)
     theta = None
@@ -145,37 +143,74 @@ def claim_about(subject: Subject, record: Mapping[str, Any]) -> Claim:
     formula = text.strip() if subject.params and re.search(r"[^\W\d_eE]", text) else ""
     extra = {key: x if isinstance(x, int) else str(x) for key, x in record.items() if key not in KEYS}
     source = str(record.get("source", ""))
-    return Claim(subject, value, theta, _RELATIONS[relation], subject.label(), source, formula, extra=extra)
+    return Claim(subject, value, theta, relation, subject.label(), source, formula, extra=extra)
+
+
+def _relation_and_value(record: Mapping[str, Any]) -> tuple[str, str]:
+    """The relation may have a key of its own, or stand before the value, as in `≤ 3/2`."""
+    refuse_escapes(str(record["lambda"]))
+    stated = re.sub(
+        r"^\s*(\$?)\s*(?:\\lambda\s*)?\\([lg])eq?(?:slant)?(?![a-z])",
+        lambda latex: {"l": "<=", "g": ">="}[latex[2]] + latex[1],
+        str(record["lambda"]),
+    )
+    sign, text = re.split(r"^\s*(?:(?:λ|lambda)\s*(?=[=<>≤≥]))?([<>]=|==?|[≤≥]|)", stated)[1:]
+    relation = str(record.get("relation", sign or "=")).strip()
+    if relation not in _RELATIONS:
+        raise InputError(f"relation must be =, <= or >=, not {shorten(relation)!r}")
+    if sign and _RELATIONS[sign] != _RELATIONS[relation]:
+        raise InputError(f"lambda begins with {sign}, but relation is {relation}")
+    return _RELATIONS[relation], text
 
 
 def _sort_keys(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Separate the family's parameters, which may stand beside the other keys, and refuse misspellings."""
-    filled = [(known_key(key), value) for key, value in given.items() if value is not None and value != ""]
-    record = dict(filled)
-    if len(record) < len(filled):
-        names = [key for key, _ in filled]
-        raise InputError(f"{max(names, key=names.count)} is given twice")
+    record = _filled(given)
     for key in list(record):  # pandas and R flatten a table to columns such as box.x.
         outer, _, inner = key.partition(".")
         if inner and outer in ("params", "at", "box"):
             record[outer] = pairs(record.get(outer, {})) | {inner: record.pop(key)}
     params = read_params(record)
     if "family" in record:
-        parameters = find_family(record["family"]).parameters
-        for name, parameter in parameters.items():
-            other = name.swapcase()
-            if other in record and other not in parameters and name not in record and name not in params:
-                if name.isupper() and not parameter.required:  # A column n may be a sample size.
-                    raise InputError(f"unknown key {other!r}: did you mean the parameter {name!r}?")
-                record = {name if key == other else key: value for key, value in record.items()}
-        beside = read_params({"params": {key: record.pop(key) for key in list(record) if key in parameters}})
-        if twice := beside.keys() & params.keys():
-            raise InputError(f"{min(twice)} is given twice, in params and beside it")
-        params |= beside
+        params |= _take_parameters(record, params)
     _check_keys(tuple(record))
     if "lambda" not in record:
         raise InputError("lambda is missing")
     return record, params
+
+
+def _filled(given: Mapping[str, Any]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for spelt, value in given.items():
+        key = known_key(spelt)
+        if key in (*_SINGLE, "name", "source") and isinstance(value, list) and len(value) == 1:
+            value = value[0]  # R's jsonlite puts every value in a list.
+        if value is None or value == "" or (isinstance(value, float) and math.isnan(value)):
+            continue
+        if key in record:
+            raise InputError(f"{key} is given twice")
+        if key in _SINGLE and isinstance(value, list | tuple | Mapping):
+            raise InputError(
+                f"{key} holds {len(value)} values: give each claim a record, and each key one value"
+            )
+        record[key] = value
+    return record
+
+
+def _take_parameters(record: dict[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """Remove and return the parameters that stand beside the other keys."""
+    parameters = find_family(record["family"]).parameters
+    spelt = {name: name for name in parameters}
+    for name, parameter in parameters.items():
+        other = name.swapcase()
+        if other in record and other not in parameters and name not in record and name not in params:
+            if name.isupper() and not parameter.required:  # A column n may be a sample size.
+                raise InputError(f"unknown key {other!r}: did you mean the parameter {name!r}?")
+            spelt[other] = name
+    beside = read_params({"params": {spelt[key]: record.pop(key) for key in list(record) if key in spelt}})
+    if twice := beside.keys() & params.keys():
+        raise InputError(f"{min(twice)} is given twice, in params and beside it")
+    return beside
 
 
 @lru_cache(maxsize=256)
@@ -226,6 +261,8 @@ def _values(record: Mapping[str, Any], name: str, given: Any, scope: Scope) -> r
             if isinstance(given, list) and all(isinstance(item, list | str) for item in given):
                 return given
         return [given]
+    if parameter and (ends := re.fullmatch(r"([0-9]+) ?[-–:] ?([0-9]+)", str(given))):
+        raise InputError(f"write the range {given} as {ends[1]}..{ends[2]}")
     if isinstance(given, str) and (listed := re.fullmatch(r"\[(.*)\]", given)):
         given = read_params({"params": {name: [item.strip() for item in listed[1].split(",")]}})[name]
     return given if isinstance(given, list) else [given]

@@ -33,7 +33,8 @@ def read_file(path: Path, encoding: str = "utf-8-sig") -> ClaimsFile:
         if path.is_dir():
             raise InputError("this is a folder: name the files in it")
         if (reader := _READERS.get(path.suffix.lower())) is None:
-            raise InputError(f"a claims file must end in one of {', '.join(_READERS)}")
+            advice = "; save the sheet as CSV" * (path.suffix.lower() in (".xlsx", ".xls", ".ods"))
+            raise InputError(f"a claims file must end in one of {', '.join(_READERS)}{advice}")
         for number, (line, row) in enumerate(reader(_text(path, encoding), heading), 1):
             place = f"{path}, line {line}" if line else f"{path}, claim {number}"
             rows += [Unreadable(place, row)] if isinstance(row, str) else read_claims(row, place, str(path))
@@ -88,6 +89,8 @@ def _document(document: Any, heading: dict[str, str], lines: Mapping[str, list[i
         return [_row(item, {}) for item in (document if isinstance(document, list) else [document])]
     if repeated := getattr(document, "repeated", None):
         raise InputError(f"{repeated} is given twice")
+    if {"format_version", "counts", "claims"} <= document.keys():
+        raise InputError("this is a stored audit, which rlct replay runs again")
     groups: dict[str, list[Any]] = {}
     for key, value in document.items():
         if known_key(key) in KEYS:
@@ -187,12 +190,17 @@ def _toml(text: str, heading: dict[str, str]) -> Iterator[Row]:
         try:
             read(0, tables[0])
         except (ValueError, IndexError):
-            raise InputError(f"this is not valid TOML: {whole}") from None
+            raise InputError(_toml_complaint(whole, lines)) from None
         for first, last in zip(tables, [*tables[1:], len(lines)], strict=True):
             try:
                 yield from read(first, last, tables[0])
             except ValueError as error:
-                yield first + 1, f"this is not valid TOML: {error}"
+                yield first + 1, _toml_complaint(error, lines[first:last])
+
+
+def _toml_complaint(error: ValueError, lines: list[str]) -> str:
+    bare = any(re.match(r"\s*\w+\s*=\s*-?[0-9]+\s*(/|\.\.)", line) for line in lines)
+    return f"this is not valid TOML: {error}" + "; a fraction or a range needs quotes" * bare
 
 
 _READERS: dict[str, Callable[[str, dict[str, str]], Iterator[Row]]] = {

@@ -38,10 +38,14 @@ _LATEX_LAYOUT = re.compile(
 _LATEX_TOKEN = re.compile(r"\\[a-zA-Z]+|\\.|[0-9]+\.?[0-9]*|\.[0-9]+|[<>!]=|\S")
 
 
-def plain(text: str) -> str:
-    """Return `text` as the grammar reads it, refusing spellings that have two meanings."""
+def refuse_escapes(text: str) -> None:
     if re.search(r"[\b\f]|\t(imes|heta|an|au\b|frac)|\r(ho\b|ight|floor|ceil)", text):
         raise InputError("a LaTeX backslash was read as an escape: double it, or use 'single quotes' in TOML")
+
+
+def plain(text: str) -> str:
+    """Return `text` as the grammar reads it, refusing spellings that have two meanings."""
+    refuse_escapes(text)
     if re.search(r"\\(?!\[[A-Z]\w+\])|\$|[_^]\s*\{", text):
         return _Latex(text).read()
     if "[" in text or "*^" in text:

@@ -118,7 +118,7 @@ def altered(problem: Problem, **changes: Any) -> Problem:
 def find_family(name: object) -> Family:
     from verify.families import family
 
-    return family(str(name).strip().lower())
+    return family(str(name))
 
 
 def read_params(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -184,6 +184,8 @@ def _clean(key: str, value: Any, params: Mapping[str, Any]) -> Any:
         if isinstance(item, Mapping | list | bool) or item is None:
             raise InputError(f"expected a formula, not {shorten(json.dumps(item, default=str))}")
         text = spelling.generators(str(item)) if key == "ideal" else spelling.plain(str(item))
+        if key in ("f", "prior"):
+            _refuse_notation(text)
         if not params:
             return text
         return re.sub(r"[^\W\d]\w*", lambda n: f"({params[n[0]]})" if n[0] in params else n[0], text)
@@ -204,13 +206,24 @@ def _clean(key: str, value: Any, params: Mapping[str, Any]) -> Any:
     return formula(value)
 
 
+def _refuse_notation(text: str) -> None:
+    """Say what to write for habits that the grammar would refuse by their first character."""
+    if "=" in text:
+        raise InputError(f"give the formula alone, with no = sign, not {shorten(text)!r}")
+    if "|" in text:
+        raise InputError(f"write abs(x) for |x| in {shorten(text)!r}")
+
+
 def _coordinate(value: Any) -> str:
+    if value is None:
+        raise InputError("a number is missing")
     return spelling.plain(re.sub(r"^(-?[0-9]+),(?=[0-9]+$)", r"\1.", str(value).strip()))
 
 
 def _range(name: str, value: Any) -> list[str]:
     if isinstance(value, str):
-        value = re.split(r":|\.\.", value) if value[:1] != "[" else value.strip("[]").split(",")
+        bracketed = re.fullmatch(r"[\[(]([^,]*),([^,]*)[\])]", value)
+        value = re.split(r":|\.\.", value) if not bracketed else bracketed.groups()
     if not isinstance(value, list | tuple) or len(value) != 2:
         raise InputError(f"{name} needs a range, such as {name}=-1:1")
     return [_coordinate(end) for end in value]

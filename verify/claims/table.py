@@ -3,14 +3,18 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from verify.claims.claim import known_key
+from verify.claims.subject import shorten
 from verify.claims.value import DECIMAL_COMMA, THOUSANDS
 from zeta import InputError
 from zeta.formula import MAX_LENGTH
 
 _DELIMITERS = ",;\t|"
-_EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
+_EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-", "--", "–", "—")
+# The rule under a Markdown table's header, or a fence around the table.
+_RULE = re.compile(r"\s*(\|?[ :]*---[-|: ]*|```\w*)\s*")
 _HEADER_WITHIN = 50
 
 
@@ -19,6 +23,8 @@ def read_table(text: str) -> Iterator[tuple[int, dict[str, str] | str]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LENGTH))
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
     start, delimiter, header = _header(lines)
+    if _has_row_names(lines[start:], delimiter, len(header)):
+        header = ["", *header]
     rows = list(_rows(lines, start + 1, delimiter, header))
     # Semicolons, or any value such as 0,5, show that the comma in 1,167 is a decimal one.
     values = [row.get("lambda", "") for _, row in rows if isinstance(row, dict)]
@@ -40,17 +46,36 @@ def _cells(lines: list[str], start: int, delimiter: str) -> tuple[list[str], int
 
 def _header(lines: list[str]) -> tuple[int, str, list[str]]:
     """The header is the first row with a lambda column; titles and comments may stand above it."""
+    complaint = "no header was found: it needs a column named lambda, and one named family, f or ideal"
+    widest = 1
     for start in range(min(len(lines), _HEADER_WITHIN)):
-        for delimiter in _DELIMITERS:
+        # R's write.table divides quoted names by spaces. Unquoted, they could be the words of a title.
+        for delimiter in _DELIMITERS + " " * lines[start].startswith('"'):
             try:
                 header = list(map(known_key, _cells(lines, start, delimiter)[0]))
             except csv.Error:
                 continue
-            if "lambda" in header and {"f", "ideal", "family"} & set(header):
+            has_value, has_problem = "lambda" in header, bool({"f", "ideal", "family"} & set(header))
+            if has_value and has_problem:
                 if twice := [name for name in header if name and header.count(name) > 1]:
                     raise InputError(f"the header on line {start + 1} has two columns named {twice[0]}")
                 return start, delimiter, header
-    raise InputError("no header was found: it needs a column named lambda, and one named family, f or ideal")
+            if (has_value or has_problem) and len(header) > widest:
+                widest, missing = len(header), "family, f or ideal" if has_value else "lambda"
+                found = shorten(", ".join(filter(None, header)), 80)
+                complaint = f"the header on line {start + 1} needs a column named {missing}; it has {found}"
+    raise InputError(complaint)
+
+
+def _has_row_names(lines: list[str], delimiter: str, width: int) -> bool:
+    """R's write.table begins every row with its quoted number, and gives that column no header cell."""
+    rows = [index for index in range(1, len(lines)) if lines[index].strip()]
+    with suppress(csv.Error):
+        return lines[0].startswith('"') and all(
+            re.match(r'"[0-9]+"', lines[index]) and len(_cells(lines, index, delimiter)[0]) == width + 1
+            for index in rows
+        )
+    return False
 
 
 def _rows(
@@ -60,6 +85,8 @@ def _rows(
     while start < len(lines):
         line, start = start + 1, start + 1
         if lines[line - 1].startswith("#") and lines[line - 1].count(delimiter) < named - 1:
+            continue
+        if _RULE.fullmatch(lines[line - 1]):
             continue
         try:
             cells, span = _cells(lines, line - 1, delimiter)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from verify.claims.arithmetic import Scope, evaluate
+from verify.claims.arithmetic import Scope, evaluate, is_condition
 from zeta import InputError
 
 _DECIMAL = re.compile(
@@ -18,6 +18,8 @@ _DATE = re.compile(
     r"|([0-9]{1,2}[-. ]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[-. 0-9]*",
     re.I,
 )
+_RANGE = re.compile(r"[0-9./]+ ?[-–] ?[0-9./]+")
+_WITH_ERROR = re.compile(r"[0-9]*[.,][0-9]* ?\([0-9.]+\)|[0-9.,/]+ ?(±|\+ ?/? ?-|\\pm) ?[0-9.,/]+")
 # 1,250 is 1.25 to some readers and 1250 to others; 0,667 and 1,25 have one meaning.
 THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 DECIMAL_COMMA = re.compile(r"[-+]?[0-9]+,[0-9]+(e[-+]?[0-9]+)?", re.I)
@@ -34,26 +36,13 @@ class Value:
     @classmethod
     def read(cls, given: object, scope: Scope) -> "Value":
         """Read 2/3, 0.667, 0,667, 1 1/2, ⅔, or a formula in the names of `scope`."""
-        text = re.sub(r"[¼-¾⅐-⅞]", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), str(given))
-        text = " ".join(text.replace("⁄", "/").replace("−", "-").split())
-        if (bare := text.strip("$≈~ ").replace("{,}", ",")) and not bare.strip("0123456789.,-"):
-            text = bare
-        if re.fullmatch(r"[0-9]*[.,][0-9]* ?\([0-9.]+\)", text):
-            raise InputError(f"{text} is ambiguous: give a fraction, or only the digits that are claimed")
-        if _DATE.fullmatch(text):
-            raise InputError(
-                f"{text!r} is a date; a spreadsheet makes one of a fraction unless the cell is text"
-            )
-        if THOUSANDS.fullmatch(text):
-            raise InputError(
-                f"{text} is ambiguous: write {text.replace(',', '.')} or {text.replace(',', '')}"
-            )
-        if DECIMAL_COMMA.fullmatch(text):
-            text = text.replace(",", ".")
-        if mixed := _MIXED.fullmatch(text):
-            text = f"{mixed[1]} + {mixed[2]}"
+        text = _tidied(str(given))
         if not _DECIMAL.fullmatch(text):
             number = evaluate(text, scope)
+            if is_condition(text):
+                raise InputError(f"{text!r} is a condition: give one value")
+            if number < 0 and _RANGE.fullmatch(text):
+                raise InputError(f"{text!r} looks like a range: claim each end, with the relations >= and <=")
             if abs(number) > 10**15:
                 raise InputError("the value is beyond the limit of 1e15")
             if number.denominator < 10**40:
@@ -74,3 +63,21 @@ class Value:
     def fits(self, low: Fraction | float, high: Fraction | float | None = None) -> bool:
         """Whether a number, or some number of an interval, has the claimed digits."""
         return low <= self.high and self.low <= (low if high is None else high)
+
+
+def _tidied(given: str) -> str:
+    """Spell a number plainly, and refuse what would be computed as something that it does not mean."""
+    text = re.sub(r"[¼-¾⅐-⅞]", lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), given)
+    text = " ".join(text.replace("⁄", "/").replace("−", "-").split())
+    bare = text.strip("$≈~ ").replace("{,}", ",")
+    if bare and not bare.strip("0123456789.,-"):
+        text = bare
+    if _WITH_ERROR.fullmatch(bare):
+        raise InputError(f"{text} is ambiguous: give a fraction, or only the digits that are claimed")
+    if _DATE.fullmatch(text):
+        raise InputError(f"{text!r} is a date; a spreadsheet makes one of a fraction unless the cell is text")
+    if THOUSANDS.fullmatch(text):
+        raise InputError(f"{text} is ambiguous: write {text.replace(',', '.')} or {text.replace(',', '')}")
+    if DECIMAL_COMMA.fullmatch(text):
+        return text.replace(",", ".")
+    return f"{mixed[1]} + {mixed[2]}" if (mixed := _MIXED.fullmatch(text)) else text

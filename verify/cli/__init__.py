@@ -1,12 +1,14 @@
 """The `rlct` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import difflib
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from zeta import InputError
 
@@ -40,6 +42,20 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Refuse stray words in the command that met them, whose options are the ones to suggest."""
+        parsed, stray = super().parse_known_args(args, namespace)
+        if stray:
+            usage, option = self.format_usage(), stray[0].partition("=")[0]
+            advice = "; quote a formula or a list that holds spaces" * ("EXPR" in usage)
+            if option.startswith("--"):
+                close = difflib.get_close_matches(option, re.findall(r"--[\w-]+", usage), 1, 0.75)
+                advice = "".join(f"; did you mean {name}?" for name in close)
+            elif getattr(parsed, "f", None) and "=" in stray[0]:
+                advice = "; write --at x=1,y=2 without spaces, or --family NAME K=V …"
+            self.error(f"unrecognized arguments: {' '.join(map(str.strip, stray))}{advice}")
+        return parsed, stray
+
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = _Parser(
@@ -64,6 +80,8 @@ def _shield(word: str) -> str:
 
 
 def _dispatch(words: Sequence[str]) -> int:
+    if words and words[0] == "help":
+        words = [*words[1:2], "--help"]
     parser = _parser(words[0] if words else None)
     args = parser.parse_args([_shield(word) for word in words])
     if args.version:

@@ -83,5 +83,5 @@ def _print_claims(audit: "Audit", limit: int) -> None:
         output.print_facts([("from", "" if result.passed else result.claim.place), *result.remarks()])
     if len(listed) > limit:
         print(f"… and {len(listed) - limit:,} more that did not pass (--all lists them)")
-    if unused := sorted({key for result in audit.claims for key in result.claim.extra}):
-        print(f"keys of your own, not judged: {', '.join(unused)}")
+    if unjudged := audit.unjudged():
+        print(unjudged)

@@ -28,15 +28,23 @@ positive_int = _bounded(int, 1, "a whole number, 1 or more")
 natural = _bounded(int, 0, "a whole number, 0 or more")
 
 
+class _Join(argparse.Action):
+    """A repeated list goes on. Keeping only the last would state another problem without a word."""
+
+    def __call__(self, parser: object, args: argparse.Namespace, text: Any, option: object = None) -> None:
+        before = getattr(args, self.dest)
+        setattr(args, self.dest, text if before is None else f"{before},{text}")
+
+
 def add_problem(parser: argparse.ArgumentParser) -> None:
     """Add the options that `problem` and `problem_record` read."""
     add = parser.add_argument_group("problem").add_argument
     add("f", nargs="?", metavar="EXPR", help='a formula, such as "x^2*y^2"; λ is that of |f|')
-    add("--ideal", metavar='"G1, G2"', help="generators, standing for the sum of their squares")
+    add("--ideal", action=_Join, metavar='"G1, G2"', help="generators, standing for the sum of their squares")
     add("--family", nargs="+", metavar=("NAME", "K=V"), help="a built-in model (see rlct families)")
-    add("--variables", metavar="x,y", help="all variables, if some do not occur in the formula")
-    add("--at", metavar="x=1,y=0.3", help="the local value at this point (default: the origin)")
-    add("--box", metavar="x=0:1,y=-1:1", help="the global value on this closed box")
+    add("--variables", action=_Join, metavar="x,y", help="all variables, if some do not occur in the formula")
+    add("--at", action=_Join, metavar="x=1,y=0.3", help="the local value at this point (default: the origin)")
+    add("--box", action=_Join, metavar="x=0:1,y=-1:1", help="the global value on this closed box")
     add(
         "--where",
         action="append",
@@ -114,6 +122,11 @@ def problem_record(args: argparse.Namespace) -> dict[str, Any]:
         record |= {"family": args.family[0], "params": " ".join(args.family[1:])}
     if len(record.keys() & {"f", "ideal", "family"}) != 1:
         raise zeta.InputError('give exactly one of a formula (such as "x^2*y^2"), --ideal and --family')
+    if args.f and len(args.f) > 2 and args.f.isidentifier():
+        from verify.families import FAMILIES
+
+        if args.f in FAMILIES:  # As a formula it is one variable, with λ = 1.
+            raise zeta.InputError(f"{args.f} is a family: write --family {args.f} {FAMILIES[args.f].example}")
     return record
 
 

@@ -152,7 +152,12 @@ class Subject:
             )
         except TypeError as error:
             given = "a problem, and by name" if first else "by name"
-            raise InputError(f"{self.title}: {error}; it can be given {given} {', '.join(offered)}") from None
+            advice = ". A formula in a family's parameters needs the option family" * (
+                self.kind == "estimator"
+            )
+            raise InputError(
+                f"{self.title}: {error}; it can be given {given} {', '.join(offered)}{advice}"
+            ) from None
         if len(self.temperatures) > 1 and "n_beta" not in keywords(function):
             raise InputError(f"{self.title} needs a parameter n_beta to be run at several temperatures")
 

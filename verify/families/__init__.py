@@ -63,6 +63,7 @@ FAMILIES = {item.name: item for item in (
 
 def family(name: str) -> Family:
     """Return the family of that name, or refuse with the list of names."""
-    if name not in FAMILIES:
+    key = name.strip().lower().replace("-", "_").replace(" ", "_")
+    if key not in FAMILIES:
         raise InputError(f"there is no family {name[:60]!r}; there are {', '.join(FAMILIES)}")
-    return FAMILIES[name]
+    return FAMILIES[key]

@@ -58,4 +58,5 @@ def check(
         import numpy as np
 
         rng = int(rng if isinstance(rng, np.integer) else np.random.default_rng(rng).integers(2**53))
-    return judge(claim, Dossier(claim.subject, Settings(seed=rng, **settings), progress=progress))
+    settings.setdefault("seed", rng)
+    return judge(claim, Dossier(claim.subject, Settings(**settings), progress=progress))

@@ -61,6 +61,8 @@ class Settings:
             raise zeta.InputError(f"the seed must be a whole number, 0 or more, not {self.seed!r}")
         if not 1e-15 <= self.risk <= 0.01:
             raise zeta.InputError(f"the risk must be from 1e-15 to 0.01 for each claim, not {self.risk:g}")
+        if self.timeout is not None and not self.timeout > 0:
+            raise zeta.InputError(f"the timeout must be a positive number of seconds, not {self.timeout!r}")
         if self.prove and self.numeric_only:
             raise zeta.InputError("--numeric-only leaves out the proof that --prove asks for")
 

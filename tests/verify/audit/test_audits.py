@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from verify.audit import audit_files
 from verify.families import FAMILIES
 
 TRUE = {"name": "true", "family": "regular", "d": 2, "lambda": 1}
@@ -118,3 +119,14 @@ def test_replay_notices_an_edited_verdict(rlct, write, tmp_path):
 def test_replay_refuses_what_is_no_report(rlct, write, content):
     done = rlct("replay", write("report.json", content))
     assert (done.code, "is not an audit's report.json" in done.err) == (2, True)
+
+
+def test_a_column_that_was_not_judged_is_named_on_the_screen_and_in_the_report(rlct, write, tmp_path):
+    path = write("a.csv", "family,d,lambda,multiplicity,page\nregular,2,1,7,12")
+    said = "of your own, not judged: multiplicity (if it means theta, rename it), page"
+    assert said in rlct("audit", path, "--report", "out", "--jobs", "1").out
+    assert said in (tmp_path / "out/index.html").read_text("utf-8")
+
+
+def test_one_path_is_not_a_list_of_letters(write):
+    assert audit_files(str(write("a.csv", "family,d,lambda\nregular,2,1"))).tally() == "1 claim: 1 consistent"

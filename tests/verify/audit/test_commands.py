@@ -47,6 +47,19 @@ def test_every_command_has_help(rlct, command):
         (["audit", "absent.csv"], "absent.csv"),
         (["replay", "absent"], "absent"),
         (["guess"], "invalid choice"),
+        (["estimate", "x", "--sed", "1"], "did you mean --seed? (see rlct estimate --help)"),
+        (["estimate", "x^2", "+", "y^2"], "quote a formula"),
+        (["estimate", "x*y", "--at", "x=0", "y=1"], "without spaces"),
+        (["estimate", "x", "--at", "x=0", "--at", "x=1"], "x is given twice"),
+        (["estimate", "tanh"], "write --family tanh M="),
+        (["exact", "rrr"], "write --family rrr M="),
+        (["exact", "f(x, y) = x*y"], "no = sign"),
+        (["exact", "|x|^3"], "write abs(x)"),
+        (["check", "x", "--lambda", "0.74+-0.02"], "only the digits"),
+        (["check", "x", "--lambda", "$0.74 \\pm 0.02$"], "only the digits"),
+        (["check", "x", "--lambda", "0.6–0.7"], "a range"),
+        (["check", "x", "--lambda", "2/3 = 0.667"], "a condition"),
+        (["check", "--family", "regular", "d=1:3", "--lambda", "1"], "as 1..3"),
     ],
 )
 def test_bad_input_gets_one_line(rlct, words, cause):
@@ -54,6 +67,20 @@ def test_bad_input_gets_one_line(rlct, words, cause):
     assert (done.code, done.out) == (2, "")
     assert cause in done.err
     assert len([line for line in done.err.splitlines() if "compiling" not in line]) == 1
+
+
+def test_help_is_a_word_too(rlct):
+    assert rlct("help", "check") == rlct("check", "--help")
+
+
+def test_a_repeated_list_goes_on(rlct):
+    words = ["exact", "--ideal", "x - 1", "--ideal", "y^3", "--box", "x=(0, 2)", "--box", "y=-1:1", "--json"]
+    assert rlct(*words).json["lower"] == "2/3"
+    assert rlct("exact", "(x-1)^4*(y-1)", "--at", "x=1", "--at", "y=1", "--json").json["lower"] == "1/4"
+
+
+def test_a_family_is_found_however_its_name_is_spelt(rlct):
+    assert rlct("families", "Normal-Mixture").out.startswith("normal_mixture: ")
 
 
 def test_a_minus_sign_may_begin_any_value(rlct):

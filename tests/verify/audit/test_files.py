@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from verify import catalogue
-from verify.claims.claim import KEYS, Unreadable, read_claims
+from verify.claims.claim import KEYS, Unreadable, read_claim, read_claims
 from verify.claims.files import read_file
 from zeta import InputError
 
 HEADER = "name,family,M,N,H,r,lambda,theta"
+R_HEADER = ",".join(map(json.dumps, HEADER.split(",")))
 ROWS = "one,rrr,3,3,2,1,7/2,2", "two,rrr,2,2,2,0,1.50,"
 CSV = "\n".join([HEADER, *ROWS, ""])
 ONE = {
@@ -58,6 +59,10 @@ def summary(path):
         ("upper.csv", CSV.replace(HEADER, HEADER.upper())),
         ("lower.csv", CSV.replace(HEADER, HEADER.lower().replace("lambda", "λ"))),
         ("r.csv", f'"",{HEADER}\n"1",{ROWS[0]}\n"2",{ROWS[1].replace("2,2,2", "2e+00,2,2")}NA\n'),
+        ("write.table.csv", f'{R_HEADER}\n"1",{ROWS[0]}\n"2",{ROWS[1]}NA\n'),
+        ("write.table.txt", f'{R_HEADER}\n"1",{ROWS[0]}\n"2",{ROWS[1]}NA\n'.replace(",", " ")),
+        ("markdown.txt", f"```\n|{HEADER}|\n|---|:---:|\n|{ROWS[0]}|\n|{ROWS[1]}—|\n```".replace(",", " | ")),
+        ("jsonlite.jsonl", json.dumps({k: v if k == "params" else [v] for k, v in ONE.items()}) + f"\n{TWO}"),
         ("flat.csv", CSV.replace("M,N,H,r", "params.M,params.N,params.H,params.r")),
         ("joined.csv", "\n".join([HEADER, ROWS[0].replace("7/2", "'7/2"), HEADER, ROWS[1]])),
         ("lines.jsonl", f"{json.dumps(ONE)}\n\n{TWO}"),
@@ -100,6 +105,9 @@ TABLE = '[[claims]]\nf = "x"\nlambda = 1\n'
             "mean 'theta'",
         ),
         ("a.toml", TABLE + '[[claims]]\nf = "x"\nlambda = 2/3\n' + TABLE, 4, "at line 6"),
+        ("a.toml", TABLE + '[[claims]]\nf = "x"\nlambda = 2/3\n' + TABLE, 4, "needs quotes"),
+        ("a.toml", TABLE + '[[claims]]\nf = "x"\nlambda = "\\frac{2}{3}"\n' + TABLE, 4, "backslash"),
+        ("a.csv", '"name","f","lambda"\n"1","x",1\n"2","x",0,5\n"3","x",1', 3, "4 cells"),
         ("a.toml", TABLE + '[[claims]]\nfamily = "rr"\nlambda = 1\n' + TABLE, 4, "no family"),
         (
             "a.toml",
@@ -127,7 +135,15 @@ def test_a_bad_row_is_named_by_line_and_costs_no_other(write, name, content, lin
         ("a.json", f"{GOOD}\n{GOOD}", ".jsonl"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.toml", "f = x", "not valid TOML"),
-        ("a.xlsx", b"PK", "must end in"),
+        ("a.xlsx", b"PK", "save the sheet as CSV"),
+        (
+            "a.csv",
+            "Table\nmodel,M,lambda\nrrr,1,1",
+            "line 2 needs a column named family, f or ideal; it has model",
+        ),
+        ("a.json", '{"f": ["x", "y"], "lambda": [1, 1]}', "give each claim a record"),
+        ("a.json", '{"f": "x", "box": {"x": [0, null]}, "lambda": 1}', "a number is missing"),
+        ("a.json", '{"format_version": 1, "counts": {}, "claims": [{}]}', "rlct replay"),
     ],
 )
 def test_an_unusable_file_gets_one_message(write, name, content, cause):
@@ -150,6 +166,15 @@ def test_a_cell_holds_a_region_as_the_command_line_does(write):
     (claim,) = read_file(write("a.csv", 'ideal,box,where,lambda\n"x, y","x=0:1, y=-1/2:1",x <= y,<= 1')).rows
     assert claim.relation == "<="
     assert claim.subject.problem().to_dict()["box"] == {"x": ["0", "1"], "y": ["-1/2", "1"]}
+
+
+@pytest.mark.parametrize("cell", [r"$\leq \frac{3}{2}$", r"\lambda \le 3/2", "λ ≤ 3/2"])
+def test_a_bound_may_be_written_in_its_cell(write, cell):
+    assert summary(write("a.csv", f"f,lambda\nx,{cell}")) == ["x: x: λ ≤ 3/2"]
+
+
+def test_a_row_of_a_data_frame_may_hold_nan():
+    assert read_claim({"f": "x", "lambda": 1, "theta": float("nan")}).theta is None
 
 
 def test_the_catalogue_loads_as_the_problems_that_it_holds():

@@ -231,3 +231,9 @@ def test_a_disagreement_beside_the_claim_is_reported_and_leaves_the_verdict(engi
     silent, claimed = (verify.check(RRR, "7/2", theta=theta, numeric=True) for theta in (None, 2))
     assert (silent.verdict, claimed.verdict) == ("consistent", "inconclusive")
     assert "θ = 1" in silent.disagreement
+
+
+def test_the_seed_may_be_called_seed_and_a_timeout_must_be_positive():
+    assert "--seed 5" in verify.check("x^2", "1/2", seed=5).replay
+    with pytest.raises(zeta.InputError, match="timeout"):
+        verify.check("x^2", "1/2", timeout=-1)

@@ -215,3 +215,8 @@ def test_what_is_no_answer(result):
 def test_bad_options_are_named(options, message):
     with pytest.raises(zeta.InputError, match=message):
         run(lambda problem: 1, **options)
+
+
+def test_a_formula_given_as_an_estimator_is_told_what_it_lacks():
+    with pytest.raises(zeta.InputError, match="needs the option family"):
+        conform(lambda M, N, H: 1)
