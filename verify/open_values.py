@@ -1,19 +1,15 @@
 """Measure and prove what the paper leaves open for Vandermonde singularities, and write the table."""
 
-import argparse
-import json
 from fractions import Fraction
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import zeta
 from verify.exact import prove
 from verify.families import FAMILIES
-from verify.files import write_atomically
-from verify.report import Code, Page, Section, Table, versions, write_report
+from verify.report import Code, Page, Section, Table, versions_text, write_report
+from verify.report.study import open_study, save_study, study_parser
 
-FORMAT_VERSION = 1
 Row = dict[str, Any]
 _HEADER = ["H", "M", "N", "Q", "λ", "θ", "Basis", "99% interval", "Proved bounds", "Closed form"]
 _SECTIONS = {
@@ -80,27 +76,22 @@ def page(data: dict[str, Any]) -> Page:
         "engine's fit at seed 0, and is no proof. The closed form is Theorem 6 as corrected, or the formula "
         "for N = 1, and was shown to neither.",
         [*sections, Section("To repeat it", [Code("tox -e open-values")])],
-        footer=", ".join(f"{name} {version}" for name, version in data["versions"].items()),
+        footer=versions_text(data["versions"]),
     )
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path)
-    parser.add_argument("--resume", action="store_true", help="keep the rows that report.json holds")
+    parser = study_parser(__doc__)
     parser.add_argument("--timeout", type=float, default=80, help="seconds for each estimate")
     args = parser.parse_args(argv)
-    stored = args.directory / "report.json"
-    data: dict[str, Any] = {"format_version": FORMAT_VERSION, "versions": versions(), "rows": []}
-    if args.resume and stored.exists():
-        data = json.loads(stored.read_text(encoding="utf-8"))
+    data = open_study(args, rows=[])
     done = {tuple(row[key] for key in "HMNQ") for row in data["rows"]}
     shapes = {shape for shapes in _SECTIONS.values() for shape in shapes} - done
     for H, M, N, Q in sorted(
         shapes, key=lambda shape: (shape[0] * shape[1] * (shape[2] * shape[3]) ** 2, shape)
     ):
         data["rows"].append(measure(H, M, N, Q, args.timeout))
-        write_atomically(stored, json.dumps(data))
+        save_study(args, data)
         print(*_cells(data["rows"][-1]), sep=" | ", flush=True)
     print(write_report(args.directory, page(data), data))
 

@@ -9,7 +9,7 @@ from verify.claims.subject import shorten
 from verify.judge.findings import Finding
 from verify.judge.judgement import EXIT_CODES, Judgement
 from verify.judge.wording import diagnostics_text
-from verify.report import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table
+from verify.report import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table, versions_text
 from verify.report.page import Block
 from verify.report.render import MARKS
 from zeta import InputError, parse
@@ -35,7 +35,7 @@ _MEANINGS = [
 
 
 def audit_page(audit: Audit) -> Page:
-    made_with = f"seed {audit.settings.seed}; " + ", ".join(map(" ".join, audit.versions.items()))
+    made_with = f"seed {audit.settings.seed}; {versions_text(audit.versions)}"
 
     def cards(*verdicts: str, disputed: bool = False) -> list[Block]:
         chosen = [

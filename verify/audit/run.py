@@ -13,7 +13,6 @@ from verify.audit.result import Audit
 from verify.audit.workers import Task, on_cluster, on_cores, work
 from verify.claims.claim import Claim, Unreadable
 from verify.claims.files import read_file
-from verify.claims.subject import find_family
 from verify.judge.dossier import Pending, Settings
 from verify.judge.hints import SHIFTED
 from verify.judge.judgement import Judgement
@@ -119,8 +118,8 @@ def _finish_at_once(task: Task, results: dict[int, Judgement | Unreadable]) -> b
 
 
 def _size(task: Task) -> int:
-    subject = next(iter(task.claims.values())).subject
-    return find_family(subject.family).dimension(**subject.params) ** 2 if subject.family else len(task.key)
+    dimension = next(iter(task.claims.values())).subject.dimension()
+    return dimension**2 if dimension else len(task.key)
 
 
 def _name_shifted_tables(results: list[Judgement]) -> list[Judgement]:

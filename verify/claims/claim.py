@@ -261,7 +261,8 @@ def _values(record: Mapping[str, Any], name: str, given: Any, scope: Scope) -> r
             if isinstance(given, list) and all(isinstance(item, list | str) for item in given):
                 return given
         return [given]
-    if parameter and (ends := re.fullmatch(r"([0-9]+) ?[-–:] ?([0-9]+)", str(given))):
+    ends = re.fullmatch(r"([0-9]{1,9}) ?[-–:] ?([0-9]{1,9})", str(given))
+    if parameter and ends and int(ends[1]) < int(ends[2]):
         raise InputError(f"write the range {given} as {ends[1]}..{ends[2]}")
     if isinstance(given, str) and (listed := re.fullmatch(r"\[(.*)\]", given)):
         given = read_params({"params": {name: [item.strip() for item in listed[1].split(",")]}})[name]

@@ -69,6 +69,14 @@ class Subject:
         problem = find_family(self.family).problem(**self.params)
         return altered(problem, **self.record) if self.record else problem
 
+    def optimum(self) -> Mapping[str, Fraction] | None:
+        """Return the family's deepest zero, where a search of a box should start."""
+        return find_family(self.family).optimum(**self.params) if self.family else None
+
+    def dimension(self) -> int | None:
+        """Count a family member's variables without building it."""
+        return find_family(self.family).dimension(**self.params) if self.family else None
+
     def label(self) -> str:
         if self.family:
             return " ".join([self.family, *assignments(self.params)])

@@ -14,7 +14,7 @@ from zeta.formula import MAX_LENGTH
 _DELIMITERS = ",;\t|"
 _EMPTY = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "-", "--", "–", "—")
 # The rule under a Markdown table's header, or a fence around the table.
-_RULE = re.compile(r"\s*(\|?[ :]*---[-|: ]*|```\w*)\s*")
+_RULE = re.compile(r"\|?[ :]*---[-|: ]*|```\w*")
 _HEADER_WITHIN = 50
 
 
@@ -86,7 +86,7 @@ def _rows(
         line, start = start + 1, start + 1
         if lines[line - 1].startswith("#") and lines[line - 1].count(delimiter) < named - 1:
             continue
-        if _RULE.fullmatch(lines[line - 1]):
+        if _RULE.fullmatch(lines[line - 1].strip()):
             continue
         try:
             cells, span = _cells(lines, line - 1, delimiter)

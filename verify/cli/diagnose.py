@@ -12,13 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from verify.claims.subject import Subject, find_family
+    from verify.claims.subject import Subject
     from verify.diagnosis import diagnose
 
     subject = Subject.from_record(options.problem_record(args))
-    problem = subject.problem()
-    optimum = find_family(subject.family).optimum(**subject.params) if subject.family else None
-    result = diagnose(problem, optimum=optimum)
+    result = diagnose(subject.problem(), optimum=subject.optimum())
     if args.json:
         print_json(result.to_dict())
     else:

@@ -19,6 +19,8 @@ MAX_MODULUS = 10**6
 _NUMBER = r"(?:\d+/0*[1-9]\d*|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?)"
 _COMPLEX = re.compile(rf"(?:([-+]?{_NUMBER})(?=[-+]|$))?(?:([-+]?)({_NUMBER})?\*?([ij]))?")
 Point = Fraction | complex
+# A point, with its value or the reason that it has none.
+Evaluated = tuple[Point, "Measured | None", str | None]
 
 
 def _points(text: str) -> list[Point]:
@@ -60,7 +62,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from verify.exact.continuation import continuation
-    from verify.judge.wording import problem_facts
     from zeta.zeta_function import on_box
 
     given = options.problem(args)
@@ -72,48 +73,7 @@ def run(args: argparse.Namespace) -> int:
     points = args.z or dict.fromkeys([(location / 2).limit_denominator(1000), Fraction(0), Fraction(1)])
     found["note"] = None if given.box or args.numeric or not poles else _local_note(given, poles[0])
     values = [_evaluate(function, z) for z in points] if function else []
-    if args.json:
-        first = poles[0] if poles else {}
-        summary = {
-            key: first.get(name)
-            for key, name in (
-                ("pole", "location"),
-                ("order", "order"),
-                ("leading_coefficient", "leading_coefficient"),
-            )
-        }
-        records = [
-            {"z": _pair(z), "value": v and _pair(v.value), "error": v and v.error, "reason": why}
-            for z, v, why in values
-        ]
-        output.print_json(
-            {
-                "format_version": FORMAT_VERSION,
-                **summary,
-                **found,
-                "values": records,
-                "problem": problem.to_dict(),
-            }
-        )
-    else:
-        headline = (
-            f"largest pole at z = {poles[0]['location']}, of order {poles[0]['order']}"
-            if poles
-            else found["reason"]
-        )
-        output.print_status(found["status"], headline)
-        facts = [
-            (f"ζ({z:g})" if isinstance(z, complex) else f"ζ({z})", why or str(v)) for z, v, why in values
-        ]
-        output.print_facts(
-            [
-                *(("pole", _pole_text(pole)) for pole in poles),
-                *facts,
-                ("basis", found["basis"]),
-                ("note", found["note"] or ""),
-                *problem_facts(problem.to_dict()),
-            ]
-        )
+    (_print_json if args.json else _print_text)(found, values, problem)
     if args.plot and function:
         from verify.exact.plot import zeta_plot
         from verify.report.plot import save_plot
@@ -123,6 +83,43 @@ def run(args: argparse.Namespace) -> int:
             args.plot,
         )
     return 0 if function and all(value for _, value, _ in values) else UNRESOLVED
+
+
+def _print_json(found: dict[str, Any], values: list[Evaluated], problem: "zeta.Problem") -> None:
+    first = next(iter(found["poles"]), dict[str, Any]())
+    summary = {"pole": first.get("location")} | {
+        key: first.get(key) for key in ("order", "leading_coefficient")
+    }
+    records = [
+        {"z": _pair(z), "value": v and _pair(v.value), "error": v and v.error, "reason": why}
+        for z, v, why in values
+    ]
+    output.print_json(
+        {
+            "format_version": FORMAT_VERSION,
+            **summary,
+            **found,
+            "values": records,
+            "problem": problem.to_dict(),
+        }
+    )
+
+
+def _print_text(found: dict[str, Any], values: list[Evaluated], problem: "zeta.Problem") -> None:
+    from verify.judge.wording import problem_facts
+
+    poles = found["poles"]
+    largest = poles and f"largest pole at z = {poles[0]['location']}, of order {poles[0]['order']}"
+    output.print_status(found["status"], largest or found["reason"])
+    output.print_facts(
+        [
+            *(("pole", _pole_text(pole)) for pole in poles),
+            *((f"ζ({z:g})" if isinstance(z, complex) else f"ζ({z})", why or str(v)) for z, v, why in values),
+            ("basis", found["basis"]),
+            ("note", found["note"] or ""),
+            *problem_facts(problem.to_dict()),
+        ]
+    )
 
 
 def _local_note(problem: "zeta.Problem", pole: dict[str, Any]) -> str | None:
@@ -204,7 +201,7 @@ def _measured(
     return found, {"status": "resolved", "basis": basis, "reason": None, "poles": [pole], "seed": args.seed}
 
 
-def _evaluate(function: Callable[[Any], "Measured"], z: Point) -> tuple[Point, "Measured | None", str | None]:
+def _evaluate(function: Callable[[Any], "Measured"], z: Point) -> Evaluated:
     """One point that has no value must not cost the others theirs."""
     try:
         return z, function(z), None

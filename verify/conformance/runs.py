@@ -13,7 +13,18 @@ from typing import Any
 from verify.conformance.checks import Selection, chosen_checks
 from verify.conformance.session import Check, Outcome, Session
 from verify.conformance.subjects import Subject
-from verify.report import Badge, Code, Entry, Facts, Page, Section, Table, versions, write_report
+from verify.report import (
+    Badge,
+    Code,
+    Entry,
+    Facts,
+    Page,
+    Section,
+    Table,
+    versions,
+    versions_text,
+    write_report,
+)
 from zeta import InputError
 
 FORMAT_VERSION = 1
@@ -110,7 +121,7 @@ class Run:
             ("Localisation γ", f"{subject.localization:g}" * sampler),
             ("Box", ("none" if subject.radius is None else f"±{subject.radius:g}") * sampler),
             ("Seed", str(self.seed)),
-            ("Versions", ", ".join(f"{name} {number}" for name, number in data["versions"].items())),
+            ("Versions", versions_text(data["versions"])),
         ]
         sections = [Section("Subject and settings", [*filter(None, [subject.notes]), Facts(settings)])]
         if rows := [_thermal_row(outcome) for outcome in self.checks if "temperature_gap" in outcome.numbers]:

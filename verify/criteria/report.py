@@ -1,23 +1,17 @@
 """The report in which four routes to λ stand side by side: `python -m verify.criteria.report DIRECTORY`."""
 
-import argparse
-import json
 from fractions import Fraction
-from pathlib import Path
 
 import matplotlib.figure
 
 from verify.criteria import study
 from verify.criteria.draws import Measured
 from verify.criteria.study import DATASETS, DRAWS, ORDERS, RELATIONS_N, SIZES, SUBJECTS, Results
-from verify.families.parameters import require
-from verify.files import write_atomically
 from verify.models import model
 from verify.models.experiment import normal_crossing_nu
-from verify.report import Code, Figure, Math, Page, Section, Table, versions, write_report
+from verify.report import Code, Figure, Math, Page, Section, Table, versions_text, write_report
 from verify.report.page import Block
-
-FORMAT_VERSION = 1
+from verify.report.study import open_study, save_study, study_parser
 
 
 def _label(name: str) -> str:
@@ -157,26 +151,17 @@ def page(data: Results) -> Page:
         "Four routes to the learning coefficient",
         "λ from the closed form, the volume fit, WBIC, and the generalisation and training errors.",
         [Section(*item) for item in sections.items()],
-        footer=", ".join(f"{name} {version}" for name, version in data["versions"].items()),
+        footer=versions_text(data["versions"]),
     )
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path)
-    parser.add_argument("--resume", action="store_true", help="keep the measurements that report.json holds")
-    args = parser.parse_args(argv)
-    stored = args.directory / "report.json"
-    data: Results = {"format_version": FORMAT_VERSION, "versions": versions(), "results": {}}
-    if args.resume and stored.exists():
-        data = json.loads(stored.read_text(encoding="utf-8"))
-        require(
-            data.get("format_version") == FORMAT_VERSION, f"{stored} has another format: leave out --resume"
-        )
+    args = study_parser(__doc__).parse_args(argv)
+    data = open_study(args, results={})
     for seed, (name, measure) in enumerate(study.measurements()):
         if name not in data["results"]:
             data["results"][name] = {"seed": seed, "found": measure(seed)}
-            write_atomically(stored, json.dumps(data))
+            save_study(args, data)
             print(name, flush=True)
     print(write_report(args.directory, page(data), data))
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import zeta
-from verify.claims.subject import Subject, altered, find_family
+from verify.claims.subject import Subject, altered
 
 # The quick proof ends by a count of steps, so that it can be replayed; this only stops a runaway.
 PROOF_SECONDS = 30.0
@@ -104,11 +104,8 @@ class Dossier:
         def compute() -> Note:
             from verify.diagnosis import diagnose
 
-            subject = self.subject
-            own_region = subject.family and not subject.record
-            optimum = find_family(subject.family).optimum(**subject.params) if own_region else None
             with _ALGEBRA:
-                found = diagnose(self.problem, optimum=optimum)
+                found = diagnose(self.problem, optimum=self.subject.optimum())
             keys = ("status", "regular", "rank", "dimension")
             return {key: getattr(found, key) for key in keys} | {
                 "summary": found.summary(),

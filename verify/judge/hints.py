@@ -29,9 +29,7 @@ def hints(claim: Claim, findings: list[Finding], dossier: Dossier, statement: No
             truth = None
         elif truth:
             yield f"a short run puts the value at {truth}"
-    subject = claim.subject
-    family = find_family(subject.family) if subject.family else None
-    dimension = family.dimension(**subject.params) if family else len((statement or {}).get("variables", ()))
+    dimension = claim.subject.dimension() or len((statement or {}).get("variables", ()))
     yield from from_numbers(claim.value, claim.theta, truth, dimension)
     if claim.value.number > 0 and not (truth and opinion(claim, truth).value):
         yield from _from_the_model(claim, findings)

@@ -7,7 +7,6 @@ from fractions import Fraction
 from itertools import combinations
 
 from verify.claims.claim import Claim
-from verify.claims.subject import find_family
 from verify.judge.dossier import Dossier
 from verify.judge.findings import BASES, CLOSED_FORM, NUMERIC, PROOF, Finding, opinion, simple_fractions
 from verify.judge.hints import hints
@@ -151,10 +150,7 @@ def judge(claim: Claim, dossier: Dossier) -> Judgement:
 
 
 def _worth_describing(dossier: Dossier) -> bool:
-    subject = dossier.subject
-    return (
-        dossier.settings.describe and find_family(subject.family).dimension(**subject.params) <= MAX_DESCRIBED
-    )
+    return dossier.settings.describe and (dossier.subject.dimension() or 0) <= MAX_DESCRIBED
 
 
 def _says(finding: Finding) -> str:
@@ -183,6 +179,11 @@ def _weigh(hearing: _Hearing, findings: list[Finding]) -> Judgement:
         known = "".join(f"{_says(finding)}; " for finding in hearing.exact)
         return Judgement(claim, "inconclusive", NUMERIC, known + hearing.doubt())
     for_tightness = next((finding for finding in findings if views[finding].tightness), for_value)
+    return replace(_upheld(claim, for_value, for_order, for_tightness), disagreement=disagreement)
+
+
+def _upheld(claim: Claim, for_value: Finding, for_order: Finding, for_tightness: Finding) -> Judgement:
+    """Say how strongly these findings support the claim, and what they leave open."""
     relied_on = [for_value] if claim.theta is None else [for_value, for_order]
     basis = max((finding.basis for finding in relied_on), key=BASES.index)
     reason = ", and ".join(map(_says, dict.fromkeys([*relied_on, for_tightness])))
@@ -198,13 +199,5 @@ def _weigh(hearing: _Hearing, findings: list[Finding]) -> Judgement:
         nearby = simple_fractions(for_value.low - for_value.guard, for_value.high + for_value.guard, 5)
     not_excluded = tuple(str(fraction) for fraction in nearby if fraction != claim.value.number)[:4]
     verdict = "proved" if basis == PROOF and not rounded else "consistent"
-    return Judgement(
-        claim,
-        verdict,
-        basis,
-        reason,
-        views[for_tightness].tightness,
-        not_excluded,
-        disagreement,
-        notes=tuple(notes),
-    )
+    tightness = opinion(claim, for_tightness).tightness
+    return Judgement(claim, verdict, basis, reason, tightness, not_excluded, notes=tuple(notes))

@@ -1,7 +1,7 @@
 """Reports: one document model, written as HTML, Markdown, JUnit XML and JSON."""
 
 from verify.report.page import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table
-from verify.report.render import versions, write_report
+from verify.report.render import versions, versions_text, write_report
 
 __all__ = [
     "Badge",
@@ -15,5 +15,6 @@ __all__ = [
     "Section",
     "Table",
     "versions",
+    "versions_text",
     "write_report",
 ]

@@ -35,6 +35,10 @@ def versions(*others: str) -> dict[str, str]:
     }
 
 
+def versions_text(found: Mapping[str, str]) -> str:
+    return ", ".join(map(" ".join, found.items()))
+
+
 def write_report(directory: str | os.PathLike[str], page: Page, data: Mapping[str, object]) -> Path:
     """Write report.json (`data`), index.html, report.md and junit.xml, and return the page's path."""
     folder = Path(directory)
