@@ -9,7 +9,7 @@ from verify.claims.subject import shorten
 from verify.judge.findings import Finding
 from verify.judge.judgement import EXIT_CODES, Judgement
 from verify.judge.wording import diagnostics_text
-from verify.report import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table
+from verify.report import Badge, Code, Entry, Facts, Figure, Fold, Math, Page, Section, Table, versions_text
 from verify.report.page import Block
 from verify.report.render import MARKS
 from zeta import InputError, parse
@@ -20,6 +20,7 @@ MAX_LAVISH = 30
 MAX_TYPESET = 1500
 # Past this many claims, what they all share is given once, at the foot of the page.
 MAX_REPEATED = 1000
+_DIAGNOSED = {"spectrum": "spectrum", "null": "null directions", "optimum": "optimum"}
 _LEGEND = (
     f"{MARKS['proved']} proved, {MARKS['consistent']} consistent, {MARKS['refuted']} refuted, "
     "? inconclusive. A cell holds the claim, and after → the exact value. It links to the evidence."
@@ -34,7 +35,7 @@ _MEANINGS = [
 
 
 def audit_page(audit: Audit) -> Page:
-    made_with = f"seed {audit.settings.seed}; " + ", ".join(map(" ".join, audit.versions.items()))
+    made_with = f"seed {audit.settings.seed}; {versions_text(audit.versions)}"
 
     def cards(*verdicts: str, disputed: bool = False) -> list[Block]:
         chosen = [
@@ -66,7 +67,7 @@ def audit_page(audit: Audit) -> Page:
         "Witnesses disagree": cards(*EXIT_CODES, disputed=True),
         "Unreadable": [Entry(error.place, "unreadable", error.message) for error in audit.errors],
         "Inconclusive": cards("inconclusive"),
-        "Notes": list(notes),
+        "Notes": [*notes, *filter(None, [audit.unjudged().replace("keys", "Keys", 1)])],
         "Grids": [_LEGEND, *tables] if tables else [],
         "Proved or consistent": cards("proved", "consistent"),
         "How to read this": [Facts([*_MEANINGS, ("risk", risk)])],
@@ -99,7 +100,7 @@ def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Bl
 
         alt = f"The local slope of the volume curve against depth, with the claim {claim} drawn in"
         yield Figure.of(slope_plot(result.estimates, claim), alt)
-    if latex := result.problem and _typeset(result.problem, 700 if lavish else 250):
+    if latex := result.problem and _typeset(result.problem, 700 if lavish else 160):
         yield Math(latex)
     statement = [
         (label, text) for label, text in result.statement() if not (latex and label in ("f", "ideal"))
@@ -115,13 +116,13 @@ def _evidence(result: Judgement, made_with: str, *, lavish: bool) -> Iterator[Bl
     details = [
         ("diagnostics", "\n".join(filter(None, map(diagnostics_text, result.estimates)))),
         ("diagnosis", diagnosis["summary"]),
-        *((label, text) for label, text in diagnosis["facts"] if label in ("spectrum", "null", "optimum")),
+        *((_DIAGNOSED[label], text) for label, text in diagnosis["facts"] if label in _DIAGNOSED),
         *((str(key), str(value)) for key, value in claim.extra.items()),
         ("made with", made_with),
     ]
     if any(text for _, text in details):
         yield Facts(details)
-    if result.proof and Finding.of_proof(result.proof):
+    if result.proof and result.proof["certificate"] and Finding.of_proof(result.proof):
         steps = Math(result.proof["latex"]) if lavish else Code(result.proof["text"])
         yield Fold(
             "Certificate", [steps, "report.json holds every step, in the form that the checker reads."]

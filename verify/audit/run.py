@@ -13,7 +13,6 @@ from verify.audit.result import Audit
 from verify.audit.workers import Task, on_cluster, on_cores, work
 from verify.claims.claim import Claim, Unreadable
 from verify.claims.files import read_file
-from verify.claims.subject import find_family
 from verify.judge.dossier import Pending, Settings
 from verify.judge.hints import SHIFTED
 from verify.judge.judgement import Judgement
@@ -26,7 +25,7 @@ _DEFAULT = Settings(jobs=1)
 
 
 def audit_files(
-    paths: Iterable[str | os.PathLike[str]],
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     settings: Settings = _DEFAULT,
     *,
     encoding: str = "utf-8-sig",
@@ -38,7 +37,8 @@ def audit_files(
 
     Unless `settings.jobs` is 1, new processes do the work, so a script needs `if __name__ == "__main__":`.
     """
-    files = {Path(path): read_file(Path(path), encoding) for path in paths}
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files = {Path(path): read_file(Path(path), encoding) for path in listed}
     rows = [row for file in files.values() for row in file.rows]
     settings = replace(settings, describe=settings.describe and len(rows) <= MAX_DESCRIBED_CLAIMS)
     title = "; ".join(file.title for file in files.values() if file.title)
@@ -118,8 +118,8 @@ def _finish_at_once(task: Task, results: dict[int, Judgement | Unreadable]) -> b
 
 
 def _size(task: Task) -> int:
-    subject = next(iter(task.claims.values())).subject
-    return find_family(subject.family).dimension(**subject.params) ** 2 if subject.family else len(task.key)
+    dimension = next(iter(task.claims.values())).subject.dimension()
+    return dimension**2 if dimension else len(task.key)
 
 
 def _name_shifted_tables(results: list[Judgement]) -> list[Judgement]:

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
             scheduler=args.scheduler,
             progress=progress,
         )
-    audit = replace(audit, title=args.title or audit.title)
+    audit = replace(audit.brief() if args.brief else audit, title=args.title or audit.title)
     # A mistyped file name should not replace a good report by an empty one.
     page = audit.write_report(args.report) if args.report and audit.claims else None
     if args.json:
@@ -83,5 +83,5 @@ def _print_claims(audit: "Audit", limit: int) -> None:
         output.print_facts([("from", "" if result.passed else result.claim.place), *result.remarks()])
     if len(listed) > limit:
         print(f"… and {len(listed) - limit:,} more that did not pass (--all lists them)")
-    if unused := sorted({key for result in audit.claims for key in result.claim.extra}):
-        print(f"keys of your own, not judged: {', '.join(unused)}")
+    if unjudged := audit.unjudged():
+        print(unjudged)

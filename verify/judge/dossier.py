@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import zeta
-from verify.claims.subject import Subject, altered, find_family
+from verify.claims.subject import Subject, altered
 
 # The quick proof ends by a count of steps, so that it can be replayed; this only stops a runaway.
 PROOF_SECONDS = 30.0
@@ -61,6 +61,8 @@ class Settings:
             raise zeta.InputError(f"the seed must be a whole number, 0 or more, not {self.seed!r}")
         if not 1e-15 <= self.risk <= 0.01:
             raise zeta.InputError(f"the risk must be from 1e-15 to 0.01 for each claim, not {self.risk:g}")
+        if self.timeout is not None and not self.timeout > 0:
+            raise zeta.InputError(f"the timeout must be a positive number of seconds, not {self.timeout!r}")
         if self.prove and self.numeric_only:
             raise zeta.InputError("--numeric-only leaves out the proof that --prove asks for")
 
@@ -102,11 +104,8 @@ class Dossier:
         def compute() -> Note:
             from verify.diagnosis import diagnose
 
-            subject = self.subject
-            own_region = subject.family and not subject.record
-            optimum = find_family(subject.family).optimum(**subject.params) if own_region else None
             with _ALGEBRA:
-                found = diagnose(self.problem, optimum=optimum)
+                found = diagnose(self.problem, optimum=self.subject.optimum())
             keys = ("status", "regular", "rank", "dimension")
             return {key: getattr(found, key) for key in keys} | {
                 "summary": found.summary(),
