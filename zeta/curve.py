@@ -14,6 +14,7 @@ class Curve:
     low: Floats
     high: Floats
     slopes: Floats
+    resolution: Floats | float = 0.0
 
     @property
     def mean(self) -> Floats:
@@ -27,7 +28,7 @@ class Curve:
         kernel = np.exp(-0.5 * ((place[:, None] - place) / 2.0) ** 2)
         pooled = np.exp(kernel @ np.log(rates) / kernel.sum(axis=1)) * 1.16
         variance = np.maximum(pooled, 0.6 * rates) / width / len(self.slopes)
-        return np.asarray(np.sqrt(variance + 4e-10 * np.abs(self.mean)))
+        return np.asarray(np.sqrt(variance + self.resolution**2 + 4e-10 * np.abs(self.mean)))
 
     @property
     def bias(self) -> Floats:

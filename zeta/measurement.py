@@ -79,7 +79,7 @@ class Measurement:
                         break
                     budget = _BUDGET_FOR_A_FRACTION
                 # A log factor's deficit rests on about one particle in `span`, so depth needs particles too.
-                if span > 3 * descent.particles / REPLICATES:
+                if span > (3 if descent.is_thin else 8) * descent.particles / REPLICATES:
                     break
                 wanted = 2 * span
             price = descent.work * (wanted / max(span, 1) - 1) * (2 if descent.limit else 1)

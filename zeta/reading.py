@@ -58,11 +58,11 @@ class Reading:
         if self.fault or len(bins) < _FEWEST_BINS:
             return
         low, high = np.array([(part.low, part.high) for part in bins]).T - origin
-        curve = Curve(low, high, np.array([part.slopes for part in bins]).T)
+        resolution = np.array([part.resolution for part in bins])
+        curve = Curve(low, high, np.array([part.slopes for part in bins]).T, resolution)
         # Plain energies were measured to run high by about half of the bound, and a block's mean by none.
-        self.curve = curve = (
-            curve if prepared.target.integrated else replace(curve, slopes=curve.slopes - 0.4 * curve.bias)
-        )
+        is_plain = (resolution == 0) & (not prepared.target.integrated)
+        self.curve = curve = replace(curve, slopes=curve.slopes - 0.4 * is_plain * curve.bias)
         degree = max(prepared.degree * prepared.exponent, 4) * math.sqrt(prepared.denominator)
         rationals = RationalPrior(degree, prepared.exponent, prepared.weighted_degree)
         try:

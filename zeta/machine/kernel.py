@@ -8,7 +8,7 @@ from zeta.machine.interpreter import Particles, Programs, Scratch, chunk_size, f
 from zeta.machine.jit import cached, compiled
 
 # The columns of a report, each summed over levels.
-LOG_RATIO, SLOPE, WEIGHT_VARIANCE = range(3)
+LOG_RATIO, SLOPE, WEIGHT_VARIANCE, LAST_TALLY = range(4)
 _WIDE = int(Format.WIDE)
 
 
@@ -73,7 +73,8 @@ def descend(
 
     A row of the plan is (program, repeats, weight of its energy tally in the slope); repeats below 1 are the
     chance that it runs. If `rows` is not 0, the first program leaves log weights under the `rows`
-    coordinates, and the particles are then resampled. Sums over levels are added to `reports`.
+    coordinates, and the particles are then resampled. Sums over levels are added to `reports`, with
+    the last program's own tally.
     """
     lanes = chunk_size(programs, particles)
     padded = np.empty(programs.registers * lanes * (2 if programs.format else 1) + 8)
@@ -93,10 +94,11 @@ def descend(
                 )
                 attempts = _adapt(programs, index, particles.steps[first], tallies)
                 for replicate in range(first, first + together):
+                    mean = energies[replicate] * together / max(attempts, 1.0)
                     if plan[entry, 2]:
-                        reports[replicate, SLOPE] += (
-                            plan[entry, 2] * energies[replicate] * together / attempts
-                        )
+                        reports[replicate, SLOPE] += plan[entry, 2] * mean
+                    if entry == len(plan) - 1:
+                        reports[replicate, LAST_TALLY] += mean
                     energies[replicate] = 0.0
                     if entry == 0 and rows:
                         _resample(particles, replicate, rows, programs.format == _WIDE, reports[replicate])

@@ -23,7 +23,7 @@ from zeta.prepare.regions import Centre, make_region, measure_formulas, survey, 
 from zeta.prepare.residuals import Factoriser, Product, as_residuals
 from zeta.prepare.rotations import find_rotations, polar_powers
 from zeta.prepare.sparsify import sparsified
-from zeta.prepare.targets import bound_names, gaussian_blocks, make_target
+from zeta.prepare.targets import gaussian_blocks, make_target
 from zeta.problem import Problem
 from zeta.sampler.kit import MOST_WATCHED
 from zeta.sampler.residuals import FormulaResiduals
@@ -119,7 +119,7 @@ def _target(residuals: Sequence[Expr], region: Region, local: bool, exact: bool)
 
 def _in_polar_coordinates(residuals: list[Expr], region: Region) -> tuple[list[Expr], Region]:
     """Leave out the angles of rotations about the origin, but keep the block that can be integrated out."""
-    names, bound = region.names, bound_names(region)
+    names, bound = region.names, region.bound_names
     blocks = structure.linear_blocks(structure.interactions(residuals, names)[0])
     block = next(iter(gaussian_blocks(region, blocks, True, bool)), ())
     kinds = np.array([0 if name in bound else 1 + (j in block) for j, name in enumerate(names)])

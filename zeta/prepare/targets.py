@@ -3,15 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from zeta.expression import symbols
 from zeta.prepare.structure import Block
 from zeta.sampler.residuals import Residuals
 from zeta.sampler.target import Region, Target
-
-
-def bound_names(region: Region) -> list[str]:
-    """Return the variables on which the prior or an inequality depends."""
-    return symbols([*region.where, *([region.prior] if region.prior else [])])
 
 
 def gaussian_blocks(
@@ -22,7 +16,7 @@ def gaussian_blocks(
     Locally, any positive density will do. On a box around 0, it will do for a block a in which each residual
     is homogeneous or absent: shrinking a lowers f, so the Gaussian's tails add only a bounded factor.
     """
-    bound = bound_names(region)
+    bound = region.bound_names
     return [
         block
         for block in blocks

@@ -9,8 +9,9 @@ import numpy as np
 
 from zeta.machine.codes import Floats, Format
 from zeta.machine.interpreter import Particles
-from zeta.machine.kernel import LOG_RATIO, SLOPE, WEIGHT_VARIANCE
-from zeta.sampler.kit import FEATURES, MAGNITUDES, ROUNDING, Kit
+from zeta.machine.kernel import LAST_TALLY, LOG_RATIO, SLOPE, WEIGHT_VARIANCE
+from zeta.sampler.control import Regression
+from zeta.sampler.kit import CONTROL, FEATURES, MAGNITUDES, ROUNDING, Kit
 from zeta.sampler.target import WALL
 from zeta.sampler.tuning import Tuner
 from zeta.sampler.workers import REPLICATES, Workers
@@ -36,7 +37,10 @@ _SMALLEST_DOUBLE = -600.0
 @dataclass(frozen=True)
 class Bin:
     """Each replicate's mean of n·E[‖r‖²] over depths `low` to `high`, and the slope from its weights,
-    which covers the same span moved down by `shift`."""
+    which covers the same span moved down by `shift`.
+
+    A controlled slope has a `resolution`: its noise comes from rare particles, and there may have been none.
+    """
 
     low: float
     high: float
@@ -44,6 +48,7 @@ class Bin:
     weight_slopes: Floats
     shift: float
     magnitudes: Floats
+    resolution: float = 0.0
 
 
 def level(depth: float, previous: float = 0.0) -> Floats:
@@ -74,6 +79,7 @@ class Descent:
         self._noise, self._growth = np.full(3, 1e-300), np.full(3, 0.5)
         self._allowed = _ALL_MOVES
         self.is_spread = False
+        self._control, self._is_controlled, self._control_due = Regression(kit.controls), False, 4.0
         self._widths: list[tuple[float, float]] = []
 
     @property
@@ -105,8 +111,8 @@ class Descent:
         chosen = np.linspace(0, self.particles - 1, min(count, self.particles)).astype(int)
         return self.replicates.state[:, : self.kit.target.dimension, chosen]
 
-    def sample(self) -> Particles:
-        sample = self.kit.particles(self.planes(_SAMPLE), self._generator)
+    def sample(self, count: int = _SAMPLE) -> Particles:
+        sample = self.kit.particles(self.planes(count), self._generator)
         sample.steps[:] = self.replicates.steps[0]
         return sample
 
@@ -124,6 +130,9 @@ class Descent:
         plan, steps[:], work = self.tuner.plan(
             kit, self.sample(), level(self.depth), self.depth - self.top, self._allowed, self.work
         )
+        if self._is_controlled:
+            kit.set_control(self._control.rates)
+            plan = np.vstack([plan, [CONTROL, 1.0, 0.0]])
         levels = np.array([level(*pair) for pair in zip(depths, [self._previous, *depths[:-1]], strict=True)])
         reports = kit.run(self.replicates, levels, plan, self._workers)
         work += kit.work(plan) * len(levels) * self.particles
@@ -147,6 +156,8 @@ class Descent:
         if width < least:
             self.limit = self.limit or "rounding"
             return
+        if not watch:
+            self._fit_control()
         count = max(math.ceil(width / self._stride), 3)
         depths, stride = low + width * np.arange(1, count + 1) / count, width / count
         reports = np.sum([self._run(part, watch) for part in np.split(depths, count if watch else 1)], axis=0)
@@ -154,13 +165,32 @@ class Descent:
         if self._inspect(width):
             # The integrated block's mean energy is read on leaving a level, and a plain energy on arriving.
             shift = stride / 2 * (-1 if self.kit.target.integrated else 1)
-            slopes = reports[:, SLOPE] / len(depths), -reports[:, LOG_RATIO] / width
+            slopes, resolution = reports[:, SLOPE] / count, 0.0
+            if self._is_controlled and reports[:, LAST_TALLY].var() < reports[:, SLOPE].var():
+                slopes, shift = reports[:, LAST_TALLY] / count, stride / 2
+                resolution = max(math.hypot(*self._control.rates), 0.1) / math.sqrt(count) / self.particles
+            weight_slopes, magnitudes = -reports[:, LOG_RATIO] / width, self.magnitudes.mean(axis=1)
             self.bins.append(
-                Bin(low + shift, self.depth + shift, *slopes, shift, self.magnitudes.mean(axis=1))
+                Bin(low + shift, self.depth + shift, slopes, weight_slopes, shift, magnitudes, resolution)
             )
             # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
             if self.is_thin and len(set().union(*self.kit.target.blocks)) < self.kit.target.dimension:
                 self._watch_width()
+
+    def _fit_control(self) -> None:
+        """Refit the control variate now and then, and use it if it helps. Thin walls make it wild."""
+        kit = self.kit
+        if self.is_thin or not kit.controls:
+            self._is_controlled = False
+        elif self.span > self._control_due:
+            sample, probed = self.sample(4 * _SAMPLE), []
+            for rates in np.eye(kit.controls):
+                kit.set_control(rates)
+                probed.append(kit.probe(CONTROL, sample, level(self.depth)))
+            self._control.add(probed[0][0], np.array(probed)[:, 1])
+            # A plain energy is averaged over every move, and the controlled one is read once a level.
+            self._is_controlled = self._control.variance_left < (0.7 if kit.target.integrated else 0.2)
+            self._control_due = 1.4 * self.span
 
     def _watch_width(self) -> None:
         """End the curve where a wide spread of stiffness has stopped growing.

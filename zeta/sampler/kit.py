@@ -12,7 +12,7 @@ from zeta.machine.codes import FIRST_PARAMETER, LANES, Floats, Format
 from zeta.machine.interpreter import Particles, Programs
 from zeta.machine.kernel import descend
 from zeta.machine.tape import Program, Tape
-from zeta.sampler import metropolis, probes
+from zeta.sampler import control, metropolis, probes
 from zeta.sampler.leap import leap
 from zeta.sampler.metropolis import Proposal
 from zeta.sampler.proposals import Difference, Dilation, Ratio
@@ -25,7 +25,7 @@ from zeta.sampler.workers import Workers
 LARGEST_WALK = 100_000
 _WORTH_THREADS = 1e7
 MOST_WATCHED = 300
-WEIGHTS, FEATURES, ROUNDING, MAGNITUDES, FIRST_MOVE = range(5)
+WEIGHTS, FEATURES, ROUNDING, MAGNITUDES, CONTROL, FIRST_MOVE = range(6)
 
 
 @dataclass(frozen=True)
@@ -140,6 +140,10 @@ def moves_for(target: Target) -> list[Move]:
     return moves
 
 
+def _nothing(tape: Tape) -> None:
+    pass
+
+
 def state_rows(dimension: int) -> int:
     """Rows for the coordinates and for what any probe writes."""
     return dimension + max(2 + 2 * dimension, 1 + 2 * MOST_WATCHED)
@@ -163,9 +167,15 @@ class Kit:
             FEATURES: 2 + target.dimension * (1 + self.has_metric),
             ROUNDING: 3,
             MAGNITUDES: 1 + len(watched),
+            CONTROL: 2,
         }
         self.called = target.residuals if isinstance(target.residuals, CalledResiduals) else None
         self.rows = self.called.rows_needed if self.called else target.dimension + max(self.outputs.values())
+        # A Python function may jump, and integration by parts would not see that.
+        self.controls = (
+            0 if self.called or not target.residuals.count else len(control.scaled_coordinates(target))
+        )
+        write = partial(control.controlled_energy, target=target) if self.controls else _nothing
         everything = [
             Move(
                 "weights",
@@ -174,9 +184,10 @@ class Kit:
             Move("features", partial(probes.features, target=target, with_metric=self.has_metric)),
             Move("rounding", partial(probes.rounding, target=target, with_metric=self.has_metric)),
             Move("magnitudes", partial(probes.magnitudes, target=target, formulas=watched)),
+            Move("control", write, np.zeros((1, self.controls))),
         ]
         everything = [
-            *(everything if probed else [Move("nothing", lambda tape: None)] * FIRST_MOVE),
+            *(everything if probed else [Move("nothing", _nothing)] * FIRST_MOVE),
             *self.moves,
         ]
         traced = {write: self._trace(write) for write in dict.fromkeys(move.write for move in everything)}
@@ -229,7 +240,7 @@ class Kit:
     ) -> Floats:
         """Run a plan at each level, resampling if it starts with the weights. Return the reports."""
         resampled = self.target.dimension if plan[0, 0] == WEIGHTS else 0
-        count, reports = len(particles.steps), np.zeros((len(particles.steps), 3))
+        count, reports = len(particles.steps), np.zeros((len(particles.steps), 4))
         stop = workers.stop if workers else np.zeros(1, np.int64)
 
         together = self.together(particles)
@@ -257,6 +268,9 @@ class Kit:
         self.run(particles, level[None], np.array([[index, 1.0, 0.0]]))
         first = self.target.dimension
         return self.format.decode(particles.state[:, first : first + self.outputs[index]])
+
+    def set_control(self, rates: Floats) -> None:
+        self.programs.table[CONTROL, FIRST_PARAMETER : FIRST_PARAMETER + self.controls] = rates
 
     def work(self, plan: Floats) -> float:
         """Return the instructions that a plan runs for one particle at one level."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from zeta.expression import Expr
+from zeta.expression import Expr, symbols
 from zeta.machine import codes
 from zeta.machine.codes import Floats
 from zeta.machine.elementary import COARSE, exp, log, log_product
@@ -41,6 +41,11 @@ class Region:
     @property
     def spread(self) -> Floats:
         return (self.high - self.low) / 3
+
+    @property
+    def bound_names(self) -> list[str]:
+        """The variables on which the prior or an inequality depends."""
+        return symbols([*self.where, *([self.prior] if self.prior else [])])
 
     @property
     def surrounds_origin(self) -> bool:

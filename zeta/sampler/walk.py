@@ -83,7 +83,9 @@ def _minus(a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
     return [left - right for left, right in zip(a, b, strict=True)]
 
 
-def _log_reach(target: Target, x: list[Value], weight: Value, lengths: list[Value], probe: list[Value]) -> Value:
+def _log_reach(
+    target: Target, x: list[Value], weight: Value, lengths: list[Value], probe: list[Value]
+) -> Value:
     """Return the log of the share of `lengths` within which r is nearly linear: 1/‖J⁺·r″‖, after Smale.
 
     Near a singular locus this is about the distance from it, in any coordinates. Off the zero set J has
@@ -92,14 +94,20 @@ def _log_reach(target: Target, x: list[Value], weight: Value, lengths: list[Valu
     tape = weight.tape
     values, rows = target.residuals.linearised(tape, x, range(len(x)))
     ahead, behind = (
-        target.residuals.values(tape, [at + (length * z) * step for at, length, z in zip(x, lengths, probe, strict=True)])
+        target.residuals.values(
+            tape, [at + (length * z) * step for at, length, z in zip(x, lengths, probe, strict=True)]
+        )
         for step in (_PROBE, -_PROBE)
     )
-    bends = [(a + b - 2 * value) * (_PROBE**-2 / len(x)) for a, b, value in zip(ahead, behind, values, strict=True)]
+    bends = [
+        (a + b - 2 * value) * (_PROBE**-2 / len(x)) for a, b, value in zip(ahead, behind, values, strict=True)
+    ]
     softer = (weight / (tape.sum(bend * bend for bend in bends) + 1 / weight)).sqrt()
     factors = Factors(rows, softer, [length**-2 for length in lengths])
     shift = factors.solve(factors.rotate(bends, [tape.zero] * len(x))[0])
-    return -0.5 * log(1 + tape.sum((a / length) ** 2 for a, length in zip(shift, lengths, strict=True)), COARSE)
+    return -0.5 * log(
+        1 + tape.sum((a / length) ** 2 for a, length in zip(shift, lengths, strict=True)), COARSE
+    )
 
 
 def walk(tape: Tape, target: Target) -> None:
