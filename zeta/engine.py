@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from zeta import location
+from zeta import locality, wells
 from zeta.errors import InputError
 from zeta.input_checks import check_deep_particles, check_integrable
 from zeta.measurement import Measurement
@@ -76,9 +76,9 @@ def estimate(
         try:
             check_integrable(problem, generator, workers)
             if problem.box is None:
-                reading, doubt = location.near_the_point(problem, measurer)
+                reading, doubt = locality.near_the_point(problem, measurer)
             else:
-                reading, doubt = location.worst_in_the_box(problem, measurer, generator), None
+                reading, doubt = wells.worst_in_the_box(problem, measurer, generator), None
             check_deep_particles(problem, reading)
             result = _summary(problem, reading, doubt)
         except (OutOfTime, KeyboardInterrupt) as stop:
@@ -96,7 +96,7 @@ def _so_far(problem: Problem, measurements: list[Measurement], why: str) -> Esti
     if measurement is None or measurement.current is None:
         return Estimate("unresolved", reason=why)
     last = measurement.readings[-1] if len(measurement.readings) > 1 else None
-    if last and not last.obstacle and problem.box is None and not location.stray_distance(last):
+    if last and not last.obstacle and problem.box is None and not locality.stray_distance(last):
         return _summary(problem, last, None)
     readings = [*measurement.readings, measurement.read(measurement.current)]
     return _summary(problem, min(reversed(readings), key=lambda reading: reading.excess), why)
@@ -126,7 +126,7 @@ def _summary(problem: Problem, reading: Reading, doubt: str | None) -> Estimate:
         theta=None if reason else reading.order,
         theta_candidates=reading.order_candidates,
         tolerance=reading.tolerance / exponent,
-        worst_point=location.worst_point(reading) if problem.box and not doubt else None,
+        worst_point=wells.worst_point(reading) if problem.box and not doubt else None,
         slopes=Slopes(
             tuple(((curve.low + curve.high) / 2 * decades).tolist()),
             tuple((curve.mean / exponent).tolist()),

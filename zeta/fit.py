@@ -9,13 +9,13 @@ the gap δ and the depth at which they set in both unknown. Everything linear is
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
 
 from zeta.curve import Curve
-from zeta.machine.codes import Floats
+from zeta.machine.codes import Floats, Integers
 from zeta.rationals import RationalPrior
 from zeta.result import CONFIDENCE, Interval
 
@@ -49,20 +49,21 @@ class _Class:
     weights: Floats
     means: Floats
     deviations: Floats
+    gaps: Integers
     best: tuple[int, Floats, Floats]
 
-    def density(self, values: Floats) -> Floats:
+    def density(self, values: Floats, crowding: Floats) -> Floats:
+        """`crowding` weighs each gap of the grid at each value."""
         scores = (values[:, None] - self.means) / self.deviations
-        return np.asarray(
-            np.exp(-0.5 * scores**2) @ (self.weights / self.deviations) / math.sqrt(2 * math.pi)
-        )
+        shapes = np.exp(-0.5 * scores**2) * crowding[:, self.gaps]
+        return np.asarray(shapes @ (self.weights / self.deviations) / math.sqrt(2 * math.pi))
 
 
 class _Models:
     def __init__(self, curve: Curve, least_gap: float) -> None:
         self.curve, self.level = curve, max(float(curve.mean[-3:].mean()), 1e-3)
         self.noise, end = curve.covariance(), curve.high[-1]
-        gaps = np.geomspace(1.0, min(least_gap, 0.1), 8)
+        self.grid = gaps = np.geomspace(1.0, min(least_gap, 0.1), 8)
         onsets = np.array([onset for onset in 2 * 1.7 ** np.arange(16) if onset < max(0.6 * end, 3)])
         self.gaps, self.onsets = (grid.ravel() for grid in np.meshgrid(gaps, onsets))
         prior = np.sqrt(self.gaps) / np.sqrt(self.onsets)
@@ -153,6 +154,7 @@ class _Models:
             weights / weights.sum(),
             means.ravel()[kept],
             deviations,
+            kept // means.shape[1] % len(self.grid),
             (int(g), shape, corrections[g, root]),
         )
 
@@ -206,18 +208,7 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
     bias = abs(influence @ curve.bias) / 2
     extra = max(observed - influence @ models.noise @ influence, 0) + bias**2
     classes = [
-        (
-            _Class(
-                p.order,
-                p.log_evidence,
-                p.weights,
-                p.means,
-                np.sqrt(1.1 * p.deviations**2 + extra),
-                p.best,
-            ),
-            weight,
-        )
-        for p, weight in classes
+        (replace(p, deviations=np.sqrt(1.1 * p.deviations**2 + extra)), weight) for p, weight in classes
     ]
     means, deviations = (
         np.concatenate([getattr(part, name) for part, _ in classes]) for name in ("means", "deviations")
@@ -234,8 +225,14 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
     low, _, high = quantiles(shares / shares.sum())
     candidates, masses, continuum = rationals.near(low - (high - low), high + (high - low))
     values = np.array([float(candidate * rationals.exponent) for candidate in candidates])
+    # Each gap of the grid stands for those up to half way to the next.
+    reach = models.grid * math.sqrt(models.grid[0] / models.grid[1])
+    crowding = rationals.crowding(candidates, reach)
     joint = np.array(
-        [share * masses * part.density(values) for share, (part, _) in zip(shares, classes, strict=True)]
+        [
+            share * masses * part.density(values, crowding)
+            for share, (part, _) in zip(shares, classes, strict=True)
+        ]
     )
     shares = joint.sum(axis=1) + shares * continuum
     joint, shares = joint / shares.sum(), shares / shares.sum()

@@ -115,6 +115,9 @@ class Measurement:
         return Reading(self.prepared, descent, earlier, self._tolerance)
 
 
+Measurer = Callable[[Prepared], Measurement]
+
+
 def _first_growth(pilot: Reading, span: float) -> float:
     """Predict, from the pilot's noise alone, how much more effort the tolerance needs at the full span."""
     if pilot.curve is None or pilot.fault or pilot.is_flat:

@@ -1,16 +1,19 @@
 """How plausible each fraction is as a threshold, before any curve is seen."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from zeta.machine.codes import Floats
 
 _MOST_CANDIDATES = 400
-_MOST_DENOMINATORS = 3000
+_MOST_DENOMINATORS, _MOST_NEIGHBOURS = 3000, 300
+_DENOMINATORS = np.arange(1, _MOST_DENOMINATORS + 1)
+_LEAST_CROWDING = 0.1
 
 
 @cache
@@ -35,16 +38,33 @@ class RationalPrior:
     exponent: Fraction
     weighted_degree: int | None = None
 
-    def near(self, low: float, high: float) -> tuple[list[Fraction], Floats, float]:
-        """Return the simplest thresholds whose slopes lie in a range, their prior masses, and the density,
-        per unit of slope, of everything else."""
-        low, high = max(low / self.exponent, 0.0), max(high / self.exponent, 0.0)
-        q = np.arange(1, _MOST_DENOMINATORS + 1)
+    @cached_property
+    def _masses(self) -> Floats:
+        """The mass of one fraction in lowest terms, for each denominator."""
+        q = _DENOMINATORS
         mass = (
             (1 + q / self.degree) ** -4 / q / np.where(_largest_prime_factors()[1:] > self.degree + 1, 20, 1)
         )
         if self.weighted_degree:
             mass[self.weighted_degree % q == 0] += 0.3 / math.sqrt(self.weighted_degree)
+        return np.asarray(mass)
+
+    def crowding(self, thresholds: Sequence[Fraction], gaps: Floats) -> Floats:
+        """Return how plausible a later pole is within each gap of slope above each threshold, at most 1.
+
+        That pole is a fraction too, and no simple fraction has another beside it.
+        """
+        q, mass = _DENOMINATORS[:_MOST_NEIGHBOURS], self._masses[:_MOST_NEIGHBOURS]
+        widths = gaps[:, None] / float(self.exponent)
+        p, k = np.reshape([value.as_integer_ratio() for value in thresholds], (-1, 2, 1, 1)).swapaxes(0, 1)
+        share = np.floor(p * q % k / k + widths * q) @ mass / (widths[:, 0] * (q @ mass))
+        return np.asarray(share.clip(_LEAST_CROWDING, 1))
+
+    def near(self, low: float, high: float) -> tuple[list[Fraction], Floats, float]:
+        """Return the simplest thresholds whose slopes lie in a range, their prior masses, and the density,
+        per unit of slope, of everything else."""
+        low, high = max(low / self.exponent, 0.0), max(high / self.exponent, 0.0)
+        q, mass = _DENOMINATORS, self._masses
         # About 0.6·q fractions in lowest terms lie in a unit interval for each q.
         density = 0.6 * q * mass
         listed = int(min(math.sqrt(_MOST_CANDIDATES / (0.3 * (high - low) + 1e-12)), _MOST_DENOMINATORS))

@@ -82,13 +82,23 @@ class Reading:
         # Poles closer than the depth can part look like one. Only a fraction shows that λ is not their mean.
         is_parted = self.span * self.prepared.least_gap > 2 or self.fraction is not None
         for order, share in result.orders.items():
-            if share >= _SURE_ORDER and (is_parted if order > 1 else not self.descent.is_spread):
+            if share >= _SURE_ORDER and (
+                is_parted if order > 1 else not self.descent.spread.suggests_logarithm
+            ):
                 self.order = order
         # A factor 1 + ε·depth lowers the slope by ε, and no curve much shorter than 1/ε can show it.
         # Where no fraction stands out, allow also for a transient that is too slow to see.
         slope, share = (0.25, 0.5) if self.fraction else (1.0, 0.9)
         half_width = max(result.interval.width / 2, min(slope / self.span, share * self.tolerance))
         self.interval = Interval(result.interval.centre - half_width, result.interval.centre + half_width)
+
+    def is_below(self, other: "Reading", margin: float = 1.5) -> bool:
+        """Tell whether this shows a smaller λ than the other, by this many half-widths of each."""
+        a, b = self.interval, other.interval
+        if a is None or b is None:
+            return False
+        high, low = a.centre + margin * a.width / 2, b.centre - margin * b.width / 2
+        return high / self.prepared.exponent < low / other.prepared.exponent
 
     @property
     def tolerance(self) -> float:

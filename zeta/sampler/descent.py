@@ -12,6 +12,7 @@ from zeta.machine.interpreter import Particles
 from zeta.machine.kernel import LAST_TALLY, LOG_RATIO, SLOPE, WEIGHT_VARIANCE
 from zeta.sampler.control import Regression
 from zeta.sampler.kit import CONTROL, FEATURES, MAGNITUDES, ROUNDING, Kit
+from zeta.sampler.spread import Spread
 from zeta.sampler.target import WALL
 from zeta.sampler.tuning import Tuner
 from zeta.sampler.workers import REPLICATES, Workers
@@ -19,7 +20,7 @@ from zeta.sampler.workers import REPLICATES, Workers
 Limit = Literal["rounding", "range", "stall"]
 Watcher = Callable[[Floats], None]
 
-_SAMPLE = 128
+_SAMPLE, _LARGE_SAMPLE = 128, 512
 _ALL_MOVES = frozenset({"joint", "marginal", "metric"})
 _WEIGHT_VARIANCE = 0.2
 # The rounding error of the log density that is tolerated, in nine particles of ten.
@@ -29,7 +30,6 @@ _NOISE = 4e-3
 _METRIC_NOISE, _CALLED_METRIC_NOISE = 1e-4, 0.03
 # A marginal whose rounding error is within this many roundings has no thin walls of its own.
 _SMOOTH = 1e7
-_WIDE_SPREAD = 15.0
 _DEEPEST_DOUBLE = 600.0
 _SMALLEST_DOUBLE = -600.0
 
@@ -56,10 +56,7 @@ def level(depth: float, previous: float = 0.0) -> Floats:
 
 
 class Descent:
-    """`limit` says why the present format can go no deeper.
-
-    `is_spread` says that stiffness is spread widely and evenly along a thin set, as on a log factor.
-    """
+    """`limit` says why the present format can go no deeper."""
 
     def __init__(
         self, kit: Kit, points: Floats, generator: np.random.Generator, workers: Workers, tuner: Tuner
@@ -78,9 +75,8 @@ class Descent:
         self._stride = 0.7 / math.sqrt(kit.target.dimension)
         self._noise, self._growth = np.full(3, 1e-300), np.full(3, 0.5)
         self._allowed = _ALL_MOVES
-        self.is_spread = False
+        self.spread = Spread()
         self._control, self._is_controlled, self._control_due = Regression(kit.controls), False, 4.0
-        self._widths: list[tuple[float, float]] = []
 
     @property
     def particles(self) -> int:
@@ -110,6 +106,13 @@ class Descent:
         """Return the coordinates of at most `count` particles, spread over all replicates."""
         chosen = np.linspace(0, self.particles - 1, min(count, self.particles)).astype(int)
         return self.replicates.state[:, : self.kit.target.dimension, chosen]
+
+    def cloud(self) -> Floats:
+        """Return some particles in units of the region's half-widths."""
+        region = self.kit.target.region
+        return np.asarray(
+            self.kit.format.decode(self.planes(1024)) / ((region.high - region.low) / 2)[:, None]
+        )
 
     def sample(self, count: int = _SAMPLE) -> Particles:
         sample = self.kit.particles(self.planes(count), self._generator)
@@ -173,9 +176,8 @@ class Descent:
             self.bins.append(
                 Bin(low + shift, self.depth + shift, slopes, weight_slopes, shift, magnitudes, resolution)
             )
-            # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
-            if self.is_thin and len(set().union(*self.kit.target.blocks)) < self.kit.target.dimension:
-                self._watch_width()
+            if self.is_thin:
+                self._watch_spread()
 
     def _fit_control(self) -> None:
         """Refit the control variate now and then, and use it if it helps. Thin walls make it wild."""
@@ -183,7 +185,7 @@ class Descent:
         if self.is_thin or not kit.controls:
             self._is_controlled = False
         elif self.span > self._control_due:
-            sample, probed = self.sample(4 * _SAMPLE), []
+            sample, probed = self.sample(_LARGE_SAMPLE), []
             for rates in np.eye(kit.controls):
                 kit.set_control(rates)
                 probed.append(kit.probe(CONTROL, sample, level(self.depth)))
@@ -192,23 +194,13 @@ class Descent:
             self._is_controlled = self._control.variance_left < (0.7 if kit.target.integrated else 0.2)
             self._control_due = 1.4 * self.span
 
-    def _watch_width(self) -> None:
-        """End the curve where a wide spread of stiffness has stopped growing.
-
-        Along a log factor that spread grows in proportion to the depth. On a thin set the moves may fail
-        to follow, and the slope then loses its logarithm while all else looks sound.
-        """
-        features, size = self.kit.probe(FEATURES, self.sample(), level(self.depth)), self.kit.target.dimension
-        stiffness = np.nan_to_num(
-            features[1] if self.kit.target.integrated else features[2 + size :].sum(axis=0)
-        )
-        quantiles = np.quantile(stiffness, np.linspace(0.05, 0.95, 7))
-        width = float(np.ptp(quantiles))
-        self.is_spread = width > 2 * _WIDE_SPREAD and np.diff(quantiles).max() < 0.27 * width
-        earlier = [entry for entry in self._widths if entry[0] < self.span / 1.6]
-        self._widths.append((self.span, width))
-        if earlier and earlier[-1][1] > _WIDE_SPREAD and 0.7 < width / earlier[-1][1] < 1.2:
-            self.bins = [part for part in self.bins if part.low < self.origin + earlier[-1][0] - 1]
+    def _watch_spread(self) -> None:
+        target, size = self.kit.target, self.kit.target.dimension
+        features = self.kit.probe(FEATURES, self.sample(_LARGE_SAMPLE), level(self.depth))
+        self.spread.add(self.span, features[1] if target.integrated else features[2 + size :].sum(axis=0))
+        # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
+        if self.spread.stalled_at and len(set().union(*target.blocks, target.region.powers)) < size:
+            self.bins = [part for part in self.bins if part.low < self.origin + self.spread.stalled_at - 1]
             self.limit = "stall"
 
     def _adapt_stride(self, stride: float, reports: Floats, levels: int) -> None:

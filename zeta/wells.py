@@ -1,6 +1,6 @@
-"""Making sure that the curve comes from the right place: the point itself, or the worst point of the box."""
+"""Making sure that a global curve comes from the worst point of the box, however narrow its well."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -10,7 +10,7 @@ import numpy as np
 
 from zeta.errors import InputError
 from zeta.machine.codes import Floats
-from zeta.measurement import Measurement
+from zeta.measurement import Measurement, Measurer
 from zeta.prepare import prepare
 from zeta.prepare.prepared import Prepared
 from zeta.prepare.regions import tightened
@@ -22,54 +22,8 @@ from zeta.sampler.residuals import FormulaResiduals
 from zeta.sampler.start import inside
 from zeta.sampler.zeros import find_zeros
 
-Measurer = Callable[[Prepared], Measurement]
-_MOST_SHRINKS, _MOST_WELLS = 4, 2
+_MOST_WELLS = 2
 _WELL_RADIUS = Fraction(1, 500)
-
-
-def _cloud(last: Reading) -> Floats:
-    """Return deep particles in units of the region's half-widths."""
-    descent = last.descent
-    region = descent.kit.target.region
-    return np.asarray(
-        descent.kit.format.decode(descent.planes(1024)) / ((region.high - region.low) / 2)[:, None]
-    )
-
-
-def _is_below(first: Reading, second: Reading, margin: float = 1.5) -> bool:
-    """Tell whether the first shows a smaller λ than the second, by this many half-widths of each."""
-    a, b = first.interval, second.interval
-    if a is None or b is None:
-        return False
-    high, low = a.centre + margin * a.width / 2, b.centre - margin * b.width / 2
-    return high / first.prepared.exponent < low / second.prepared.exponent
-
-
-def stray_distance(last: Reading) -> float | None:
-    """Return how far away the deep particles sit, if they have gathered somewhere other than the point."""
-    low, middle, high = np.quantile(np.abs(_cloud(last)), [0.1, 0.5, 0.9], axis=1)
-    gathered = (high - low < 0.05 * middle) & (middle > 1e-9)
-    return float(middle[gathered].max()) if gathered.any() else None
-
-
-def near_the_point(problem: Problem, measurer: Measurer) -> tuple[Reading, str | None]:
-    """Shrink the neighbourhood until a smaller one shows the same. Return the last reading, and any doubt."""
-    shrink, current = 1.0, measurer(prepare(problem))
-    for _ in range(_MOST_SHRINKS):
-        if current.prepared.scale_free or current.prepared.objection:
-            return current.finish(), None
-        distance = stray_distance(current.pilot())
-        if distance is None and np.abs(_cloud(current.pilot())).max(axis=0).min() > 0.02:
-            control = measurer(prepare(problem, shrink=shrink / 12))
-            if _is_below(current.pilot(), control.pilot()):
-                shrink, current = shrink / 12, control
-                continue
-        distance = distance or stray_distance(current.finish())
-        if distance is None:
-            return current.readings[-1], None
-        shrink *= min(distance, 1) / 8
-        current = measurer(prepare(problem, shrink=shrink))
-    return current.pilot(), "the answer keeps changing as the neighbourhood shrinks"
 
 
 def _suspects(whole: Reading, tried: Sequence[Floats], generator: np.random.Generator) -> list[Floats]:
@@ -92,7 +46,7 @@ def _suspects(whole: Reading, tried: Sequence[Floats], generator: np.random.Gene
     points = points[
         :, order[((energies < 1e-3) & (ranks / 2 < slope - 0.02) & inside(region, points))[order]]
     ]
-    half_widths, seen = ((region.high - region.low) / 2)[:, None], _cloud(whole)
+    half_widths, seen = ((region.high - region.low) / 2)[:, None], whole.descent.cloud()
     found: list[Floats] = []
     # A zero counts as visited if a particle is as near to it as particles are to one another.
     gaps = _distances(seen[:, :32], seen[:, seen.shape[1] // 2 :: 8])
@@ -123,34 +77,60 @@ def _around(problem: Problem, prepared: Prepared, point: Floats) -> Prepared:
     return prepare(problem.on(box), centre)
 
 
-def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.Generator) -> Reading:
-    """Measure on the whole box, unless a narrow well that its particles missed is worse."""
-    box = measurer(prepare(problem))
-    tried: list[Floats] = []
-    wells: list[Measurement] = []
+class _Wells:
+    """Small boxes around suspect zeros. `found` holds each one's centre and its measurement."""
 
-    def search(whole: Reading) -> None:
-        for point in _suspects(whole, tried, generator) if problem.field == "real" else ():
-            tried.append(point)
+    def __init__(self, problem: Problem, measurer: Measurer, generator: np.random.Generator) -> None:
+        self._problem, self._measurer, self._generator = problem, measurer, generator
+        self._tried: list[Floats] = []
+        self.found: list[tuple[Floats, Measurement]] = []
+
+    def search(self, whole: Reading) -> None:
+        for point in _suspects(whole, self._tried, self._generator) if self._problem.field == "real" else ():
+            self._tried.append(point)
             # The inequalities may leave no volume around this zero.
             with suppress(InputError):
-                well = measurer(_around(problem, box.prepared, point))
+                well = self._measurer(_around(self._problem, whole.prepared, point))
                 if not well.pilot().descent.unbounded:
-                    wells.append(well)
+                    self.found.append((point, well))
 
-    search(box.pilot())
-    best = next((well.finish() for well in wells if _is_below(well.pilot(), box.pilot())), None)
-    if best is None:
-        box.prepared.learn_anchors(box.pilot().descent)
-        # Particles that the pilot still had in a well may have left it since.
-        search(best := box.finish())
-    for well in wells:
-        pilot, has_failed = well.pilot(), best.descent.unbounded
-        if well.prepared is not best.prepared and (
-            has_failed or not pilot.fit or _is_below(pilot, best, 0.6)
-        ):
-            reading = well.finish()
-            best = reading if _is_below(reading, best, 1.0) or (has_failed and reading.fit) else best
+
+def _may_be_worse(pilot: Reading, best: Reading) -> bool:
+    if pilot.fit is None or best.descent.unbounded or pilot.is_below(best, 0.6):
+        return True
+    higher = sum(share for order, share in pilot.fit.orders.items() if best.order and order > best.order)
+    return higher > 0.9 and not best.is_below(pilot, 1.0)
+
+
+def _is_worse(well: Reading, best: Reading) -> bool:
+    """Tell whether the well has a smaller λ, or the same λ and a higher θ."""
+    if well.fit is None or best.descent.unbounded or well.is_below(best, 1.0):
+        return well.fit is not None
+    is_higher = best.order is not None and min(well.order_candidates, default=0) > best.order
+    return is_higher and not well.obstacle and not best.is_below(well, 1.0)
+
+
+def _explains(point: Floats, well: Reading, whole: Reading) -> bool:
+    """Tell whether the box's run mixed poorly because some of its particles fell into this isolated well."""
+    region = whole.prepared.target.region
+    place = point / ((region.high - region.low) / 2)
+    is_found = _distances(place[:, None], whole.descent.cloud())[0] < 2 * _WELL_RADIUS
+    return bool(is_found and np.ptp(well.descent.cloud(), axis=1).max() < 0.5)
+
+
+def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.Generator) -> Reading:
+    """Measure on the whole box, unless a narrow well that its particles missed is worse."""
+    box, wells = measurer(prepare(problem)), _Wells(problem, measurer, generator)
+    wells.search(box.pilot())
+    box.prepared.learn_anchors(box.pilot().descent)
+    best = whole = box.finish()
+    # Particles that the pilot still had in a well may have left it since.
+    wells.search(whole)
+    for point, well in wells.found:
+        # A well only bounds λ. It gives the value only if the box's own run vouches for the rest.
+        counts = not whole.fault or whole.descent.unbounded or _explains(point, well.pilot(), whole)
+        if counts and _may_be_worse(well.pilot(), best) and _is_worse(reading := well.finish(), best):
+            best = reading
     return best
 
 
