@@ -36,6 +36,11 @@ class Curve:
         return np.asarray(self.error**2 * len(self.slopes) * (self.high - self.low) / 2)
 
     @property
+    def tolerable_bias(self) -> float:
+        """Past this, the replicates have drifted too far apart for `bias` to mean anything."""
+        return 0.03 * max(abs(float(self.mean[-1])), 0.25) ** 0.5
+
+    @property
     def variance_rate(self) -> float:
         """How fast one replicate's log Z gains variance, per unit of depth, near the end."""
         return 2 * float(self.bias[-5:].mean())

@@ -2,20 +2,22 @@
 
 With x the depth past an unknown root, the slope of Z = e^(−λL)·(P(L) + later poles) is
 
-    λ − (θ−1)/x + (lower-order terms of P) − [δ/(e^(δx) − 1)] + (transients that decay at rates ≥ δ).
+    λ − (θ−1)/x + (lower-order terms of P) − (near ties) + (transients that decay at rates ≥ δ).
 
-The bracket is a pole so close that it imitates one more logarithm. Transients are a Gaussian process, with
-the gap δ and the depth at which they set in both unknown. Everything linear is integrated out exactly.
+Near ties are a later pole so close that it imitates more logarithms. Transients are a Gaussian process,
+with the gap δ and the depth at which they set in both unknown. Everything linear is integrated out exactly.
 """
 
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from zeta.curve import Curve
 from zeta.machine.codes import Floats, Integers
+from zeta.near_ties import log_parting
 from zeta.rationals import RationalPrior
 from zeta.result import CONFIDENCE, Interval
 
@@ -42,7 +44,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class _Class:
-    """The likeliest models with one order, with or without a near tie."""
+    """The likeliest models with one order, and one number of near ties."""
 
     order: float
     log_evidence: float
@@ -86,9 +88,9 @@ class _Models:
         free = (low < self.onsets[:, None]) * (0.3 * self.level + 0.1) ** 2
         return np.asarray(shapes.transpose(0, 2, 1) @ shapes + free[:, :, None] * np.eye(len(low)))
 
-    def _shapes(self, order: float, tie: bool) -> tuple[Floats, Floats, Floats]:
+    def _shapes(self, order: float, ties: int) -> tuple[Floats, Floats, Floats]:
         """Return, by (covariance, root): the mean less λ, corrections of unit prior, and the log prior."""
-        low, high, logs = self.curve.low, self.curve.high, abs(order - 1) + tie
+        low, high, logs = self.curve.low, self.curve.high, abs(order - 1) + ties
         if not logs:
             return (
                 np.zeros((len(self.gaps), 1, len(low))),
@@ -108,10 +110,12 @@ class _Models:
         slack = 0.17 * back[:, :, None]
         spread = slack**2 + 8 * max(logs - 1, 0) * (1 + onsets[:, :, None] / 8)
         corrections = [logs * slack / (x0 * x1), logs * spread * (x0 + x1) / (2 * (x0 * x1) ** 2)]
-        if tie:
-            gaps = self.gaps[:, None, None]
+        if ties:
+            gaps, parting = self.gaps[:, None, None], partial(log_parting, int(order), ties)
+            start, stop = np.log(gaps * x0), np.log(gaps * x1)
             near, wider = (
-                np.log(np.expm1(-g * x1) / np.expm1(-g * x0)) / (x1 - x0) for g in (gaps, 1.1 * gaps)
+                (ties * (stop - start) + parting(stop + shift) - parting(start + shift)) / (x1 - x0)
+                for shift in (0.0, 0.1)
             )
             damping = np.exp(-gaps * x0 / 2) if order == 1 else 1.0
             # The gap, too, may lie between the points of its grid.
@@ -119,11 +123,11 @@ class _Models:
         return (
             mean,
             np.stack(corrections, axis=2),
-            log_prior - (0.35 * np.log(self.gaps)[:, None] + 0.7 if tie else 0),
+            log_prior - (0.35 * np.log(self.gaps)[:, None] + 0.7 if ties else 0),
         )
 
-    def evaluate(self, order: float, tie: bool) -> _Class:
-        mean, corrections, log_prior = self._shapes(order, tie)
+    def evaluate(self, order: float, ties: int) -> _Class:
+        mean, corrections, log_prior = self._shapes(order, ties)
         vectors = np.concatenate([(self.curve.mean - mean)[:, :, None], corrections], axis=2)
         white = (
             vectors.reshape(len(vectors), -1, vectors.shape[-1]) @ self.whiten.transpose(0, 2, 1)
@@ -162,15 +166,23 @@ class _Models:
 def _classes(models: _Models, highest_order: int) -> list[tuple[_Class, float]]:
     """Return each class of models with the log of its prior times its evidence."""
     found = [
-        (part, part.log_evidence - 7)
-        for part in (models.evaluate(order, False) for order in _NOT_A_POWER_LAW)
+        (part, part.log_evidence - 7) for part in (models.evaluate(order, 0) for order in _NOT_A_POWER_LAW)
     ]
+
+    def weigh(order: int, ties: int) -> float:
+        part = models.evaluate(order, ties)
+        found.append((part, part.log_evidence - 1.5 * math.log(order) - ties))
+        return found[-1][1]
+
     for order in range(1, highest_order + 1):
-        parts = [models.evaluate(order, tie) for tie in (False, True)[: 1 + (order < highest_order)]]
-        found += [(part, part.log_evidence - 1.5 * math.log(order) - tie) for tie, part in enumerate(parts)]
+        weights = [weigh(order, ties) for ties in range(1 + (order < highest_order))]
         best = max(weight for _, weight in found)
-        if order >= 3 and max(weight for _, weight in found[-2:]) < best - _NEGLIGIBLE:
+        # A product of two germs, each with a close pole, has two near ties.
+        if order + 2 <= highest_order and weights[1] > best - 2 * _NEGLIGIBLE:
+            weights.append(weigh(order, 2))
+        if order >= 3 and max(weights) < best - _NEGLIGIBLE:
             break
+    best = max(weight for _, weight in found)
     return [(part, weight - best) for part, weight in found if weight > best - _NEGLIGIBLE]
 
 

@@ -39,12 +39,13 @@ def _runs_disagree(earlier: Curve, later: Curve) -> bool:
     return any(_differ(_window(earlier, *span), _window(later, *span), allowance) for span in spans)
 
 
-def _estimators_disagree(curve: Curve, bins: Sequence[Bin]) -> bool:
-    """The slope from the weights equals n·E[f] only if the moves leave the target as it is."""
+def _from_weights(curve: Curve, bins: Sequence[Bin]) -> Curve:
     shifts = np.array([part.shift for part in bins])
-    weights = Curve(
-        curve.low - shifts, curve.high - shifts, np.array([part.weight_slopes for part in bins]).T
-    )
+    return Curve(curve.low - shifts, curve.high - shifts, np.array([part.weight_slopes for part in bins]).T)
+
+
+def _estimators_disagree(curve: Curve, weights: Curve) -> bool:
+    """The slope from the weights equals n·E[f] only if the moves leave the target as it is."""
     allowance = 0.003 * math.sqrt(abs(curve.mean[-1])) + weights.variance_rate
     spans = _thirds(10.0, min(curve.high[-1], weights.high[-1]))
     return any(
@@ -52,9 +53,11 @@ def _estimators_disagree(curve: Curve, bins: Sequence[Bin]) -> bool:
     )
 
 
-def _replicates_scatter(curve: Curve) -> bool:
-    """Replicates drift apart when few particles lie where the mass is going, and then may lose it."""
-    return bool((curve.bias > 0.03 * math.sqrt(max(abs(curve.mean[-1]), 0.25)))[curve.low > 4].any())
+def _replicates_scatter(curve: Curve, weights: Curve) -> bool:
+    """Replicates drift apart when few particles lie where the mass is going, and then may lose it.
+    A control variate hides that, and the weights do not."""
+    bias = np.where(np.asarray(curve.resolution) > 0, np.maximum(weights.bias, curve.bias), curve.bias)
+    return bool((bias > curve.tolerable_bias)[curve.low > 4].any())
 
 
 def _was_lower(earlier: Curve, later: Curve) -> bool:
@@ -68,9 +71,10 @@ def _was_lower(earlier: Curve, later: Curve) -> bool:
 
 def poor_mixing(curve: Curve, bins: Sequence[Bin], earlier: Sequence[Curve], onset: float) -> str | None:
     """Name the sign, if there is one, that the particles did not follow their target."""
-    if _replicates_scatter(curve):
+    weights = _from_weights(curve, bins)
+    if _replicates_scatter(curve, weights):
         return "poor mixing: the replicates drift apart"
-    if _estimators_disagree(curve, bins):
+    if _estimators_disagree(curve, weights):
         return "poor mixing: the slope from the weights differs from the slope from the mean energy"
     if any(_runs_disagree(other, curve) for other in earlier[-1:]) or any(
         _was_lower(o, curve) for o in earlier

@@ -62,7 +62,8 @@ class Reading:
         curve = Curve(low, high, np.array([part.slopes for part in bins]).T, resolution)
         # Plain energies were measured to run high by about half of the bound, and a block's mean by none.
         is_plain = (resolution == 0) & (not prepared.target.integrated)
-        self.curve = curve = replace(curve, slopes=curve.slopes - 0.4 * is_plain * curve.bias)
+        excess = 0.4 * is_plain * np.minimum(curve.bias, curve.tolerable_bias)
+        self.curve = curve = replace(curve, slopes=curve.slopes - excess)
         degree = max(prepared.degree * prepared.exponent, 4) * math.sqrt(prepared.denominator)
         rationals = RationalPrior(degree, prepared.exponent, prepared.weighted_degree)
         try:

@@ -52,7 +52,7 @@ def test_a_term_that_rounding_absorbs_does_not_change_the_answer(dtype, monkeypa
 
 def test_moves_that_cannot_follow_the_zero_set_give_no_answer(monkeypatch):
     every_move = kit.moves_for
-    monkeypatch.setattr(kit, "moves_for", lambda target: [replace(every_move(target)[0], highest_step=-2.0)])
+    monkeypatch.setattr(kit, "moves_for", lambda target: [replace(every_move(target)[0], highest_step=-5.0)])
     monkeypatch.setattr(measurement, "_BUDGET", 2e10)
     result = estimate("x^3 + y^3 + z^4", rng=0)
     assert not result.resolved

@@ -14,7 +14,7 @@ from zeta.sampler.control import Regression
 from zeta.sampler.kit import CONTROL, FEATURES, MAGNITUDES, ROUNDING, Kit
 from zeta.sampler.spread import Spread
 from zeta.sampler.target import WALL
-from zeta.sampler.tuning import Tuner
+from zeta.sampler.tuning import Terrain, Tuner
 from zeta.sampler.workers import REPLICATES, Workers
 
 Limit = Literal["rounding", "range", "stall"]
@@ -131,7 +131,12 @@ class Descent:
         """Take every replicate through the given depths, and return their reports."""
         kit, steps = self.kit, self.replicates.steps
         plan, steps[:], work = self.tuner.plan(
-            kit, self.sample(), level(self.depth), self.depth - self.top, self._allowed, self.work
+            kit,
+            self.sample(),
+            level(self.depth),
+            self.depth - self.top,
+            Terrain(self._allowed, self.is_thin),
+            self.work,
         )
         if self._is_controlled:
             kit.set_control(self._control.rates)
@@ -215,7 +220,7 @@ class Descent:
         """Return how much deeper the format can safely go, giving up moves that it can no longer serve."""
         format, smooth = self.kit.format, _SMOOTH * self._rounding
         metric_noise = _CALLED_METRIC_NOISE if self.kit.called else _METRIC_NOISE
-        rooms = np.log(np.array([_NOISE, _NOISE, metric_noise]) / self._noise) / self._growth
+        rooms = (np.log([_NOISE, _NOISE, metric_noise]) - np.log(self._noise)) / self._growth
         # In a formula, rounding that has not begun to grow is no reason to take a short bin.
         joint, marginal, metric = np.where(
             (self._noise < smooth / 1e3) & (not self.kit.called), np.inf, rooms

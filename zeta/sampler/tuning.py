@@ -9,8 +9,9 @@ from zeta.machine.codes import Floats
 from zeta.machine.interpreter import Particles
 from zeta.sampler.kit import FEATURES, FIRST_MOVE, WEIGHTS, Kit
 
-# A plan may cost twice as much if it makes 2^_ELASTICITY times the progress.
-_ELASTICITY = 0.5
+# A plan may cost twice as much if it makes 2^elasticity times the progress. On thin sets a richer plan was
+# measured to give the same variance for its work, and less bias.
+_ELASTICITY, _THIN_ELASTICITY = 0.5, 0.28
 # Progress below this counts as none, so that a feature that nothing moves does not absorb all the work.
 _STUCK = 0.04
 # The share of work, on top of the best plan's, that is spread over all moves that do anything.
@@ -20,11 +21,19 @@ _OVERHEAD = 3e7
 
 
 @dataclass(frozen=True)
+class Terrain:
+    """`allowed` holds the needs of moves that rounding still lets be met."""
+
+    allowed: frozenset[str]
+    is_thin: bool
+
+
+@dataclass(frozen=True)
 class Trial:
     """What a sample showed, `span` below the top: repeats and fresh energies per repeat, for each move."""
 
     kit: Kit
-    allowed: frozenset[str]
+    terrain: Terrain
     span: float
     steps: Floats
     repeats: Floats
@@ -46,7 +55,7 @@ class Tuner:
         sample: Particles,
         level: Floats,
         span: float,
-        allowed: frozenset[str],
+        terrain: Terrain,
         work_done: float,
     ) -> tuple[Floats, Floats, float]:
         """Return the kernel's plan, the steps to take, and the work that choosing them took."""
@@ -54,7 +63,7 @@ class Tuner:
         known = [
             t
             for t in (*self._earlier, *self.trials[-1:])
-            if (t.kit, t.allowed) == (kit, allowed) and t.span < span + 1
+            if (t.kit, t.terrain) == (kit, terrain) and t.span < span + 1
         ]
         best = max(known, key=lambda trial: trial.span, default=None)
         if self.trials and self.trials[-1].kit.target is kit.target:
@@ -70,7 +79,7 @@ class Tuner:
             or work_done - self._work_at_trial > 12 * (best.work + _OVERHEAD)
         ):
             steps[:] = caught_up
-            best, self._work_at_trial = _try_moves(kit, sample, level, span, allowed), work_done
+            best, self._work_at_trial = _try_moves(kit, sample, level, span, terrain), work_done
             work = best.work + _OVERHEAD
             self.trials.append(best)
         elif not self.trials or best.span > self.trials[-1].span:
@@ -118,8 +127,9 @@ def _rates(before: Floats, after: Floats) -> Floats:
     return np.asarray(-np.log1p(-np.minimum(-np.expm1(-jumps).mean(axis=2) / 0.55, 0.9)))
 
 
-def _try_moves(kit: Kit, sample: Particles, level: Floats, span: float, allowed: frozenset[str]) -> Trial:
+def _try_moves(kit: Kit, sample: Particles, level: Floats, span: float, terrain: Terrain) -> Trial:
     """Run a sweep of each allowed move from the same sample, adapting the sample's steps."""
+    allowed, elasticity = terrain.allowed, _THIN_ELASTICITY if terrain.is_thin else _ELASTICITY
     start, before = sample.state.copy(), kit.probe(FEATURES, sample, level)
     after, sweeps, work = np.tile(before, (len(kit.moves), 1, 1)), np.ones(len(kit.moves)), 0.0
     for i, move in enumerate(kit.moves):
@@ -134,11 +144,13 @@ def _try_moves(kit: Kit, sample: Particles, level: Floats, span: float, allowed:
             after[i] = kit.probe(FEATURES, sample, level)
     rates = _rates(before, after)
     usable = np.array([move.needs in allowed for move in kit.moves])
-    repeats = _choose(kit, usable, rates, sweeps, _importance(kit, allowed, rates))
-    return Trial(kit, allowed, span, sample.steps[0].copy(), repeats, rates[:, 0] / sweeps, work)
+    repeats = _choose(kit, usable, rates, sweeps, _importance(kit, allowed, rates), elasticity)
+    return Trial(kit, terrain, span, sample.steps[0].copy(), repeats, rates[:, 0] / sweeps, work)
 
 
-def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance: Floats) -> Floats:
+def _choose(
+    kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance: Floats, elasticity: float
+) -> Floats:
     """Return repeats for each move, given the progress that a sweep of it makes."""
     setups, costs = np.array([(program.setup, program.work) for program in kit.traced[FIRST_MOVE:]]).T
     redraws = costs == 0
@@ -150,15 +162,15 @@ def _choose(kit: Kit, usable: Floats, rates: Floats, sweeps: Floats, importance:
 
     repeats = best = np.zeros(len(sweeps))
     best_merit, utility, spent = -np.inf, np.log(_STUCK), fixed
-    while (repeats < most).any() and np.log1p(_STUCK) - _ELASTICITY * np.log(spent) > best_merit:
+    while (repeats < most).any() and np.log1p(_STUCK) - elasticity * np.log(spent) > best_merit:
         options = repeats + np.diag(np.maximum(np.ceil(0.7 * repeats), np.ceil(sweeps / 2)))
         # One move reaches only part of the space, so repeating it brings diminishing returns.
         progress = np.minimum(options / sweeps, np.sqrt(options / sweeps)) @ rates
         utilities, prices = np.log(_STUCK - np.expm1(-progress / 2)) @ importance, cost(options)
         choice = np.argmax(np.where(repeats < most, (utilities - utility) / (prices - spent), -np.inf))
         repeats, utility, spent = options[choice], utilities[choice], prices[choice]
-        if utility - _ELASTICITY * np.log(spent) > best_merit and utility > np.log(4 * _STUCK):
-            best, best_merit = repeats, utility - _ELASTICITY * np.log(spent)
+        if utility - elasticity * np.log(spent) > best_merit and utility > np.log(4 * _STUCK):
+            best, best_merit = repeats, utility - elasticity * np.log(spent)
     best = best if best.any() else sweeps * (rates.max(axis=1) > 0.02) * (costs < 20 * costs.min())
     best = best if best.any() else 1.0 * usable
     # The particles that will matter at greater depth may be too few to show in a sample, and may need
