@@ -13,7 +13,7 @@ from verify.report.study import open_study, save_study, study_parser
 Row = dict[str, Any]
 _HEADER = ["H", "M", "N", "Q", "λ", "θ", "Basis", "99% interval", "Proved bounds", "Closed form"]
 _SECTIONS = {
-    "θ for Theorem 6, which gives λ alone": list(product((1, 2, 3, 4), (1, 2), (2, 3), (1, 2))),
+    "θ for Theorem 6, which gives λ alone": list(product((1, 2, 3, 4), (1, 2, 3), (2, 3), (1, 2, 3))),
     "H = 5 and 6, past Theorem 6": list(product((5, 6), (1, 2), (1, 2), (1, 2))),
 }
 

@@ -1,5 +1,6 @@
 """The measured slope against depth, with its errors."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,7 @@ class Curve:
     @property
     def tolerable_bias(self) -> float:
         """Past this, the replicates have drifted too far apart for `bias` to mean anything."""
-        return 0.03 * max(abs(float(self.mean[-1])), 0.25) ** 0.5
+        return 0.03 * math.sqrt(max(abs(self.mean[-1]), 0.25))
 
     @property
     def variance_rate(self) -> float:

@@ -254,7 +254,8 @@ def _read(item: Any, read: Callable[[str], list[Expr]]) -> list[Expr]:
 
         return [from_sympy(item)]
     if not isinstance(item, str | int | float | Fraction):
-        raise InputError(f"expected a formula, found {type(item).__name__}")
+        advice = ": Problem.from_dict reads a record" * isinstance(item, Mapping)
+        raise InputError(f"expected a formula, found {type(item).__name__}{advice}")
     return read(str(item))
 
 

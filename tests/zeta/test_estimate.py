@@ -34,6 +34,16 @@ CASES = {
     "worse point close by": (Problem("(x^2+y^4)^2*((x-1/20)^6+y^2)^2", box=SQUARE), "1/3", 1),
     "log factor on a complex cone": (Problem("y^2+x^2*(20*x-1)^6", field="complex"), "1", 2),
     "narrow well": (Problem("(x+1/2)^2*(1-exp(-1e6*((x-0.31)^2+y^2)))^4", box=SQUARE), "1/4", 1),
+    "narrow well with a log factor": (
+        Problem("(x+1/2)^2*({0})/({0}+1e-14)".format("(x-1/3)^6+(x-1/3)^2*y^2+y^6"), box=SQUARE),
+        "1/2",
+        2,
+    ),
+    "matrix product of large slope": (
+        Problem(ideal=["+".join(f"a{i}{k}*b{k}{j}" for k in range(5)) for i in range(5) for j in range(5)]),
+        "19/2",
+        2,
+    ),
     "exact zeros of a rounded sum": (Problem("(x+y)^2", box=SQUARE), "1/2", 1),
     "irrational crossing": (Problem("((x^2-1/2)*(y^2-1/3))^2", box=SQUARE), "1/2", 2),
     "corner": (Problem("(x*y-1)^2", box=SQUARE), "1", 1),

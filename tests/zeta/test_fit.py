@@ -2,12 +2,14 @@
 
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import stats
 
 from zeta.curve import Curve
 from zeta.fit import fit
+from zeta.near_ties import log_parting
 from zeta.rationals import RationalPrior
 
 SERIES = {
@@ -60,3 +62,18 @@ def test_a_late_crossover_is_fitted_from_where_it_ends():
 
 def test_half_a_logarithm_is_no_power_law():
     assert fitted(lambda x: -0.5 * x - 0.5 * np.log(x + 2), 300, 0.003, 0).power_law < 0.01
+
+
+@pytest.mark.parametrize(("order", "ties"), [(1, 1), (2, 1), (2, 2), (9, 1)])
+def test_the_shape_of_a_near_tie_is_kummers_function(order, ties):
+    products = np.geomspace(1e-4, 1e5, 40)
+    expected = [float(mpmath.log(mpmath.hyp1f1(ties, order + ties, -z))) for z in products]
+    assert log_parting(order, ties, np.log(products)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_close_pole_is_implausible_only_beside_a_simple_fraction():
+    simple, beside_one = RationalPrior(16, Fraction(1)).crowding(
+        [Fraction(3, 2), Fraction(41, 42)], np.array([0.025, 0.5])
+    )
+    assert simple[0] < 0.2
+    assert min(simple[1], *beside_one) > 0.7

@@ -8,9 +8,10 @@ import pytest
 
 from zeta import Problem, estimate, guards, measurement
 from zeta.curve import Curve
-from zeta.prepare import prepare
+from zeta.prepare import formulas, prepare
 from zeta.sampler import descent, kit
 from zeta.sampler.descent import Bin
+from zeta.sampler.spread import Spread
 from zeta.sampler.workers import Workers
 
 SQUARE = {"x": (-1, 1), "y": (-1, 1)}
@@ -123,8 +124,42 @@ def test_no_power_law_is_never_resolved(problem, monkeypatch):
 
 def test_a_logarithm_that_the_particles_lose_is_not_denied(monkeypatch):
     """The log factor lies where (p, q) is parallel to (r, s), and moves can follow it only so deep."""
+    monkeypatch.setattr(formulas, "find_rotations", lambda *given: [])
     monkeypatch.setattr(measurement, "_BUDGET", 3e10)
     columns = [("p", "r"), ("q", "s"), ("p^3", "r^3"), ("p^2*q", "r^2*s"), ("p*q^2", "r*s^2"), ("q^3", "s^3")]
     result = estimate(Problem(ideal=[f"a{k}*{u} + b{k}*{v}" for k in range(3) for u, v in columns]), rng=0)
     assert result.value == pytest.approx(2, abs=0.03)
+    assert 2 in result.theta_candidates
+
+
+@pytest.mark.parametrize(
+    ("draw", "suggests_logarithm", "stalls"),
+    [
+        (lambda generator, span: generator.uniform(0, span / 5, 512), True, False),
+        (lambda generator, span: generator.uniform(0, min(span / 2, 20), 512), False, True),
+        (lambda generator, span: generator.exponential(8, 512), False, False),
+        (
+            lambda generator, span: generator.choice([0, span / 5], 512) + generator.normal(size=512),
+            False,
+            False,
+        ),
+    ],
+    ids=["log factor", "lost log factor", "later pole", "two strata"],
+)
+def test_the_spread_of_stiffness_is_read(draw, suggests_logarithm, stalls):
+    """False-alarm rate: 0.01, from the exponential's quantiles."""
+    spread, generator = Spread(), np.random.default_rng(0)
+    for span in np.geomspace(10, 100, 20):
+        spread.add(span, draw(generator, span))
+    assert (spread.suggests_logarithm, spread.stalled_at is not None) == (suggests_logarithm, stalls)
+
+
+@pytest.mark.parametrize("rng", range(2))
+def test_a_well_does_not_stand_in_for_a_box_whose_pilot_mixed_poorly(rng, monkeypatch):
+    """Away from b1 = b2 = b3 = 1 the zeros have the same λ, but no log factor."""
+    moments = [f"a1*b1^{k} + a2*b2^{k} + a3*b3^{k} - 1" for k in (1, 3, 5, 7)]
+    box = {f"{letter}{j}": (-2, 2) for letter in "ab" for j in (1, 2, 3)}
+    monkeypatch.setattr(measurement, "_BUDGET", 4e10)
+    result = estimate(Problem(ideal=moments, box=box), rng=rng, tolerance=0.04)
+    assert result.value == pytest.approx(1.5, abs=0.04)
     assert 2 in result.theta_candidates

@@ -27,7 +27,7 @@ def scaled_coordinates(target: Target) -> list[int]:
 
 
 def controlled_energy(tape: Tape, target: Target) -> None:
-    """Write the energy and the control under the coordinates, and tally their sum. The table has the rates."""
+    """Write the energy and the control under the coordinates, and tally their sum."""
     tape.next_row()
     region, x, weight = target.region, tape.load(range(target.dimension)), stiffness(tape)
     moved, divergence = list(x), tape.zero
@@ -56,7 +56,8 @@ class Regression:
 
     def __init__(self, count: int) -> None:
         self._moments = np.zeros((count + 1, count + 1))
-        self.rates, self.variance_left = np.zeros(count), 1.0
+        self.rates: Floats = np.zeros(count)
+        self.variance_left = 1.0
 
     def add(self, energies: Floats, controls: Floats) -> None:
         """`controls` has a row for each coordinate's own field."""
@@ -65,5 +66,5 @@ class Regression:
         total, cross, among = self._moments[0, 0], self._moments[0, 1:], self._moments[1:, 1:]
         # The ridge keeps the rates small along symmetries that few particles have tested.
         ridge = np.diag(1e-4 + 1e-9 * np.diag(among))
-        self.rates = -np.linalg.solve(among + ridge, cross)
+        self.rates = np.asarray(-np.linalg.solve(among + ridge, cross))
         self.variance_left = float((total + cross @ self.rates) / total) if total > 1e-12 else 1.0

@@ -15,7 +15,7 @@ _EVEN = 0.37
 
 
 class Spread:
-    """`suggests_logarithm` rules out θ = 1. `stalled_at` is the span past which a wide spread stopped growing."""
+    """`suggests_logarithm` rules out θ = 1. `stalled_at` is the span at which a wide spread stalled."""
 
     def __init__(self) -> None:
         self._widths: list[tuple[float, float]] = []

@@ -11,7 +11,7 @@ from zeta.sampler.kit import FEATURES, FIRST_MOVE, WEIGHTS, Kit
 
 # A plan may cost twice as much if it makes 2^elasticity times the progress. On thin sets a richer plan was
 # measured to give the same variance for its work, and less bias.
-_ELASTICITY, _THIN_ELASTICITY = 0.5, 0.28
+_ELASTICITY, _THIN_ELASTICITY = 0.5, 0.37
 # Progress below this counts as none, so that a feature that nothing moves does not absorb all the work.
 _STUCK = 0.04
 # The share of work, on top of the best plan's, that is spread over all moves that do anything.
