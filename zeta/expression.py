@@ -14,6 +14,9 @@ FUNCTIONS = (
     *("exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
     *("asin", "atan", "asinh", "atanh", "erf", "sigmoid", "softplus", "abs", "relu"),
 )
+# Each of these is about a multiple of its argument near 0.
+VANISHING_AT_ZERO = ("expm1", "log1p", "sin", "tan", "sinh", "tanh", "asin", "atan", "asinh", "atanh", "erf")
+POSITIVE_FUNCTIONS = ("exp", "cosh", "sigmoid", "softplus")
 BINARY_FUNCTIONS = ("max", "min")
 MAX_EXPONENT = 10_000
 MAX_NUMBER_BITS = 12_000
@@ -231,6 +234,6 @@ def is_nonnegative(formula: Expr) -> bool:
                 return all(args)
             case "pow":
                 return args[0] or node.value.numerator % 2 == 0 or node.value.denominator % 2 == 0
-        return node.op in ("pi", "abs", "relu", "exp", "cosh", "sigmoid", "softplus")
+        return node.op in ("pi", "abs", "relu", *POSITIVE_FUNCTIONS)
 
     return fold([formula], visit)[0]

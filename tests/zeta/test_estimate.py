@@ -14,6 +14,7 @@ from zeta.prepare.tracing import traced
 
 SQUARE = {"x": (-1, 1), "y": (-1, 1)}
 VANDERMONDE = [f"a*p^{k}+b*q^{k}+c*r^{k}+d*s^{k}" for k in (1, 3, 5, 7)]
+NETWORK = [f"a*tanh({x}*b) + c*tanh({x}*d)" for x in (1, 2, 3)]
 
 
 def assert_right(result, value, theta):
@@ -53,6 +54,11 @@ CASES = {
     "complex": (Problem("x*y", field="complex"), "1", 2),
     "complex ideal": (Problem(ideal="x^4", field="complex"), "1/8", 1),
     "constants that cancel": (Problem("1-cos(x*y)+z^4"), "3/4", 2),
+    "Kullback function of a classifier": (
+        Problem("+".join(f"log(1/2/sigmoid({n})) + log(1/2/(1-sigmoid({n})))" for n in NETWORK)),
+        "2/3",
+        1,
+    ),
     "kink": (Problem("(relu(x)+2*relu(-x))^2*y^2"), "1/2", 2),
     "huge coefficient": (Problem("1e400*x^2+y^4"), "3/4", 1),
     "late crossover": (Problem("(x+y)^2+1e-12*(x-y)^2+(x-y)^4"), "1", 1),

@@ -6,10 +6,11 @@ import pytest
 
 from zeta import Problem, parse
 from zeta.calculus import evaluate
-from zeta.expression import FUNCTIONS, call, substitute
+from zeta.expression import FUNCTIONS, call, substitute, walk
 from zeta.prepare import prepare
 from zeta.prepare.complexes import real_parts
 from zeta.prepare.coordinates import straightened
+from zeta.prepare.divergences import as_squares
 from zeta.prepare.recentre import split
 from zeta.prepare.sparsify import sparsified
 
@@ -52,3 +53,40 @@ def test_a_block_is_integrated_out_only_where_that_keeps_the_threshold():
     assert prepare(Problem(ideal="a*b, b^3", box=box)).target.integrated == (0,)
     assert prepare(Problem(ideal="a*b^2-1", box=box)).target.integrated == ()
     assert prepare(Problem(ideal="a*b^2", box=box, where="a >= b")).target.integrated == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "centre", "squares"),
+    [
+        ("log((1/2)/(1/2+x))/2 + log((1/2)/(1/2-x))/2", 0, "2*(2*x)^2"),
+        ("-log(x)/4 - 3/4*log(1-x) + log(1/4)/4 + 3/4*log(3/4)", "1/2", "(4*x-1)^2 + (4*(1-x)/3-1)^2"),
+        ("(x^2 + (x-1)^4 - 1 - log(x^2))/2", 1, "(x^2-1)^2 + (x-1)^4/2"),
+        ("x - 2 - 2*log(x/2)", 2, "(x/2-1)^2"),
+        ("x - log1p(x) - x^2/2", 0, None),
+        ("x - log1p(x) - 1e-60*x^3", 0, None),
+        ("log1p(x) - x + x^2", 0, None),
+        ("-log(1/2+x)/2 - log(1/2-x)/2 - 0.6931", 0, None),
+    ],
+)
+def test_only_a_divergence_becomes_squares(text, centre, squares):
+    found = as_squares(parse(text), {"x": Fraction(centre)})
+    if squares is None:
+        assert found is None
+    else:
+        values = evaluate([found, parse(squares)], {"x": np.linspace(0.1, 0.4, 5)})
+        assert values[0] == pytest.approx(values[1])
+
+
+@pytest.mark.parametrize(
+    ("problem", "is_linear"),
+    [
+        (Problem("sin(x*y^2)*exp(x)"), True),
+        (Problem("tanh(x*y^2)*exp(x)", box=dict.fromkeys("xy", (-9, 9))), True),
+        (Problem("sin(x*y^2)", box=dict.fromkeys("xy", (-9, 9))), False),
+        (Problem("tanh(x/y)", box={"x": (-1, 1), "y": (1, 2)}), False),
+    ],
+    ids=repr,
+)
+def test_a_function_gives_way_to_its_argument_only_where_they_are_comparable(problem, is_linear):
+    operations = {node.op for node in walk(prepare(problem).target.residuals.formulas)}
+    assert operations.isdisjoint({"sin", "tanh", "exp"}) == is_linear

@@ -1,6 +1,7 @@
 """Faults that a formula shows before any sampling."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -28,16 +29,15 @@ def objection(formulas: Sequence[Expr], names: Sequence[str], local: bool) -> st
     return None
 
 
-def _is_zero(formula: Expr, region: Region, point: Floats) -> bool:
+def is_zero_at(formula: Expr, point: Centre) -> bool:
     """A zero that is computed inexactly shows as a value that changes with the working precision."""
     import mpmath
 
     values = []
     for digits in (500, 1000):
         with mpmath.workdps(digits):
-            variables = {name: mpmath.mpf(float(x)) for name, x in zip(region.names, point, strict=True)}
             try:
-                values.append(evaluate([formula], variables, precise=True)[0])
+                values.append(evaluate([formula], point, precise=True)[0])
             except ZeroDivisionError:
                 return False
     return bool(abs(values[0] - values[1]) >= abs(values[1]) * 1e-10)
@@ -45,7 +45,8 @@ def _is_zero(formula: Expr, region: Region, point: Floats) -> bool:
 
 def check_open_zero_set(generators: Sequence[Expr], region: Region, centre: Centre, point: Floats) -> None:
     """Refuse a function that vanishes at a randomly drawn point, in exact arithmetic too."""
-    if all(_is_zero(generator, region, point) for generator in generators):
+    exact = {name: Fraction(x) for name, x in zip(region.names, point, strict=True)}
+    if all(is_zero_at(generator, exact) for generator in generators):
         raise InputError(f"f is zero on an open set, around {describe(region, centre, point)}")
 
 

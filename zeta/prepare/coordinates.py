@@ -13,7 +13,7 @@ _MOST_VARIABLES = 24
 _SMOOTH = {"abs", "relu", "max", "min"}
 
 
-def _is_smooth(formula: Expr) -> bool:
+def is_smooth(formula: Expr) -> bool:
     return not any(
         node.op in _SMOOTH or (node.op == "pow" and node.value.denominator > 1) for node in walk([formula])
     )
@@ -22,7 +22,7 @@ def _is_smooth(formula: Expr) -> bool:
 def _slopes(nodes: Sequence[Expr], names: Sequence[str]) -> dict[Expr, list[Fraction]]:
     """Return the rational, non-zero gradient at the origin of each node that vanishes there and has one."""
     vanishing = [node for node, value in zip(nodes, at_origin(nodes, names), strict=True) if value is ZERO]
-    vanishing = list(filter(_is_smooth, vanishing))
+    vanishing = list(filter(is_smooth, vanishing))
     partials = [row.get(name, ZERO) for row in gradients(vanishing) for name in names]
     values = at_origin(partials, names)
     rows = (values[start : start + len(names)] for start in range(0, len(values), len(names)))

@@ -16,9 +16,10 @@ from zeta.prepare import scales, structure
 from zeta.prepare.checks import check_values, objection
 from zeta.prepare.complexes import real_parts
 from zeta.prepare.coordinates import straightened
+from zeta.prepare.divergences import as_squares
 from zeta.prepare.polynomials import collected
 from zeta.prepare.prepared import Prepared
-from zeta.prepare.recentre import at_origin, sign_of, split
+from zeta.prepare.recentre import split
 from zeta.prepare.regions import Centre, make_region, measure_formulas, survey, typical, values_at
 from zeta.prepare.residuals import Factoriser, Product, as_residuals
 from zeta.prepare.rotations import find_rotations, polar_powers
@@ -66,16 +67,12 @@ def _rooted(factors: Product, problem: Problem, centre: Centre) -> Product:
 
 
 def _residuals(
-    problem: Problem, centre: Centre, generators: list[Expr], measure: list[Expr]
+    problem: Problem, centre: Centre, generators: list[Expr], measure: list[Expr], exact: bool
 ) -> tuple[list[Expr], Fraction, list[Expr]]:
     """Return r and the exponent, with the formulas of the prior and the inequalities in r's coordinates."""
     names, local, real = problem.variables, problem.box is None, problem.field == "real"
 
-    def unit_sign(formula: Expr) -> int:
-        value = at_origin([formula], names)[0] if local else None
-        return (value and sign_of(value)) or 0
-
-    factoriser = Factoriser(unit_sign, real)
+    factoriser = Factoriser(real, "origin" if local else "everywhere" if exact else "box")
     factors = factoriser.again({tuple(generators): Fraction(1)})
     if not factors:
         raise InputError("f has no zero in the region: subtract its minimum")
@@ -157,7 +154,7 @@ def _parts(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
         if (node.op in FUNCTIONS and node.op != "abs") or (node.op == "pow" and node.value < 0):
             sums = [inner for inner in walk(node.args) if inner.op == "add"]
             terms = [term for term in sums[-1].args if symbols([term])] if sums else []
-            bases = [next(iter(Factoriser(lambda _: 0, True).of(term))) for term in terms]
+            bases = [next(iter(Factoriser(True, "everywhere").of(term))) for term in terms]
             found.append(tuple(entry for base in bases for entry in base))
     return tuple(dict.fromkeys(filter(None, found)))[:6]
 
@@ -168,7 +165,11 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     names, local = problem.variables, problem.box is None
     generators = _recentred(problem, centre)
     priors, where = measure_formulas(problem, centre)
-    residuals, exponent, measure = _residuals(problem, centre, generators, [*priors, *where])
+    squares = (
+        None if problem.ideal or problem.field == "complex" else as_squares(problem.generators[0], centre)
+    )
+    comparable = _recentred(problem.of(f=squares), centre) if squares else generators
+    residuals, exponent, measure = _residuals(problem, centre, comparable, [*priors, *where], exact)
     everything = scales.Scales([*residuals, *measure], names)
     scale_free = structure.has_positive_vector(everything.scalings())
     log_sizes = everything.balance()

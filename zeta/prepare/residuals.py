@@ -1,26 +1,58 @@
 """Writing |f| as a power of the length of a residual vector whose thinnest walls are simple zeros."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import product
+from typing import Literal
 
-from zeta.expression import ONE, Expr, add, call, multiply, symbols
+from zeta.expression import (
+    ONE,
+    POSITIVE_FUNCTIONS,
+    VANISHING_AT_ZERO,
+    ZERO,
+    Expr,
+    add,
+    call,
+    multiply,
+    symbols,
+    walk,
+)
 from zeta.prepare.polynomials import factored
+from zeta.prepare.recentre import at_origin, sign_of
 
 Vector = tuple[Expr, ...]
 # Up to constant factors, the product of ‖vector‖^multiplicity.
 Product = dict[Vector, Fraction]
 _LONGEST_VECTOR = 400
+_INCREASING = ("expm1", "sinh", "tanh", "atan", "asinh", "erf")
 
 
 class Factoriser:
-    """`unit_sign` is ±1 for a formula that stays away from 0 and infinity, and otherwise 0.
-    `real` allows sums of non-negative terms to be split."""
+    """`real` allows sums of non-negative terms to be split. `scope` says where the factors must stay within
+    constants of the formula: near the origin, on any box, or everywhere, which keeps those constants tame."""
 
-    def __init__(self, unit_sign: Callable[[Expr], int], real: bool) -> None:
-        self._unit_sign, self._real = cache(unit_sign), real
+    def __init__(self, real: bool, scope: Literal["origin", "box", "everywhere"]) -> None:
+        self._real, self._scope = real, scope
+        self._unit_sign = cache(self._sign_as_a_unit)
+
+    def _is_tame_on_a_box(self, formula: Expr, functions: Sequence[str]) -> bool:
+        applies = self._scope == "box" and self._real and formula.op in functions
+        return applies and all(map(_is_bounded, walk(formula.args)))
+
+    def _sign_as_a_unit(self, formula: Expr) -> int:
+        """Return ±1 for a formula that stays away from 0 and infinity, and otherwise 0."""
+        if self._scope != "origin":
+            return int(self._is_tame_on_a_box(formula, POSITIVE_FUNCTIONS))
+        value = at_origin([formula], symbols([formula]))[0]
+        return (value and sign_of(value)) or 0
+
+    def _follows_argument(self, formula: Expr) -> bool:
+        """Tell whether a function stays within constant factors of its argument."""
+        if self._scope != "origin":
+            return self._is_tame_on_a_box(formula, _INCREASING)
+        return formula.op in VANISHING_AT_ZERO and at_origin(formula.args, symbols([formula])) == [ZERO]
 
     def _sign(self, formula: Expr) -> int:
         """Return the sign that a formula plainly keeps, or 0."""
@@ -33,7 +65,7 @@ class Factoriser:
                 return signs.pop()
             case "pow":
                 return self._sign(formula.args[0]) if formula.value % 2 == 1 else 1
-            case "abs" | "relu" | "exp" | "cosh" | "sigmoid" | "softplus" | "pi":
+            case name if name in ("pi", "abs", "relu", *POSITIVE_FUNCTIONS):
                 return 1
         return 0 if formula.op == "symbol" else self._unit_sign(formula)
 
@@ -53,7 +85,7 @@ class Factoriser:
                 return _merged([(self.of(arg), 1) for arg in formula.args])
             case "pow":
                 return _merged([(self.of(formula.args[0]), formula.value)])
-            case "abs":
+            case name if name == "abs" or self._follows_argument(formula):
                 return self.of(formula.args[0])
             case "add":
                 if self._real and len(signs := set(map(self._sign, formula.args))) == 1 and 0 not in signs:
@@ -78,6 +110,11 @@ class Factoriser:
             lowest = Fraction(1 + all(k % 2 == 0 for part in parts for k in part.values()))
         entries = dict.fromkeys(entry for part in parts for entry in _vector(part, lowest))
         return _merged([(common, 1), ({tuple(entries): lowest}, 1)])
+
+
+def _is_bounded(node: Expr) -> bool:
+    """Tell whether an operation keeps bounded arguments bounded."""
+    return node.op not in ("log", "log1p", "tan", "atanh") and not (node.op == "pow" and node.value < 0)
 
 
 def _merged(parts: Sequence[tuple[Product, Fraction | int]]) -> Product:

@@ -7,13 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from zeta.expression import ZERO, Expr, fold, symbols, walk
+from zeta.expression import VANISHING_AT_ZERO, ZERO, Expr, fold, symbols, walk
 from zeta.machine.codes import Floats
 from zeta.prepare.recentre import at_origin
 from zeta.prepare.structure import has_positive_vector, null_space, whole_directions
 
 _KEEPS_SCALE = ("abs", "relu")
-_VANISHES_AT_ZERO = ("expm1", "log1p", "sin", "tan", "sinh", "tanh", "asin", "atan", "asinh", "atanh", "erf")
 # Coefficients within this factor of each other are ordinary.
 _ORDINARY = math.log(30)
 
@@ -59,7 +58,7 @@ class Scales:
                 return args[0]
             case _ if args and args[0][1:].any():
                 self.sums.append(np.array([row, args[0]]))
-                return args[0] if node.op in _VANISHES_AT_ZERO else row
+                return args[0] if node.op in VANISHING_AT_ZERO else row
         return row
 
     def scalings(self) -> Floats:

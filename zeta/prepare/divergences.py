@@ -1,0 +1,77 @@
+"""Writing a Kullback function as a sum of squares that lies within constant factors of it.
+
+With h(u) = u − log(1 + u), any Σ q log(q/p) in which q and p have the same total is Σ q·h(p/q − 1). Each h is
+non-negative, and comparable to u² wherever it is small. The u are simple zeros that the moves can follow.
+"""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from zeta.expression import ONE, Expr, add, call, is_nonnegative, multiply, number, symbols, walk
+from zeta.prepare.checks import is_zero_at
+from zeta.prepare.coordinates import is_smooth
+from zeta.prepare.recentre import sign_of, split
+from zeta.prepare.regions import Centre
+
+Term = tuple[Fraction, Expr]
+_MOST_TERMS = 2000
+
+
+def _terms(formula: Expr) -> Iterator[Term]:
+    """Yield (coefficient, term), multiplying constants into sums."""
+    stack = [(Fraction(1), formula)]
+    for _ in range(_MOST_TERMS):
+        scale, node = stack.pop()
+        if node.op == "add":
+            stack += [(scale, term) for term in node.args]
+        elif node.op == "mul" and node.args[0].op == "number":
+            stack.append((scale * node.args[0].value, multiply(*node.args[1:])))
+        else:
+            yield scale, node
+        if not stack:
+            return
+
+
+def _as_loss(scale: Fraction, node: Expr) -> Term:
+    """Return c > 0 and p such that the logarithmic term is −c·log p."""
+    inner = node.args[0] + (node.op == "log1p")
+    if scale < 0:
+        return -scale, inner
+    return scale, multiply(*(factor**-1 for factor in (inner.args if inner.op == "mul" else (inner,))))
+
+
+def as_squares(formula: Expr, centre: Centre) -> Expr | None:
+    """Return Σ u², plus any squares that were added to the divergence, or None if f is no such thing."""
+    if not any(node.op in ("log", "log1p") for node in walk([formula])) or not is_smooth(formula):
+        return None
+    terms = list(_terms(formula))
+    losses = [_as_loss(c, node) for c, node in terms if node.op in ("log", "log1p") and symbols([node])]
+    if not losses:
+        return None
+    weights, models = zip(*losses, strict=True)
+    inner = set(walk(models))
+    penalties = [
+        c * node
+        for c, node in terms
+        if c > 0 and node not in inner and symbols([node]) and is_nonnegative(node)
+    ]
+    # The truth is folded into the ratios, or is the weights themselves, or is the model at the centre.
+    truths: list[Sequence[Expr | None]] = [
+        [ONE] * len(losses),
+        [number(weight / sum(weights)) for weight in weights],
+        [part.value for part in split(models, centre, local=False)],
+    ]
+    # An analytic identity that holds at one point in general position holds everywhere.
+    offsets = np.random.default_rng(0).uniform(0.01, 0.02, len(centre))
+    point = {
+        name: value + Fraction(offset) for (name, value), offset in zip(centre.items(), offsets, strict=True)
+    }
+    for truth in truths:
+        ratios = [p / q for p, q in zip(models, truth, strict=True) if q and sign_of(q) == 1]
+        parts = [c * (ratio - 1 - call("log", ratio)) for c, ratio in zip(weights, ratios, strict=False)]
+        for extra in ([], penalties)[: 1 + bool(penalties)] if len(ratios) == len(losses) else ():
+            if is_zero_at(formula - add(*parts, *extra), point):
+                return add(*((ratio - 1) ** 2 for ratio in ratios), *extra)
+    return None
