@@ -20,7 +20,7 @@ def test_a_row_says_what_is_proved_and_shows_a_conflict():
 
 def test_the_published_table_is_whole_and_follows_from_its_data(tmp_path):
     shutil.copy(PUBLISHED / "report.json", tmp_path)
-    assert len(json.loads((tmp_path / "report.json").read_text("utf-8"))["rows"]) == 48
+    assert len(json.loads((tmp_path / "report.json").read_text("utf-8"))["rows"]) == 88
     open_values.main([str(tmp_path), "--resume"])
     text = (tmp_path / "report.md").read_text("utf-8")
     assert text == (PUBLISHED / "report.md").read_text("utf-8")

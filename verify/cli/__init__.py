@@ -2,6 +2,8 @@
 
 import argparse
 import difflib
+import atexit
+import gc
 import io
 import os
 import re
@@ -101,6 +103,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every console can show λ.
+    atexit.register(gc.freeze)  # Collecting Numba's objects at exit would take longer than most estimates.
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except SystemExit as stop:

@@ -34,16 +34,10 @@ def test_theorem_4_fails_as_printed_and_holds_as_corrected():
     assert status(Trial(problem, "=", Rule("least", tuple(chart.problem for chart in charts)))) == "passed"
 
 
-def regression(line):
-    record = json.loads(line)
-    marks = [pytest.mark.slow, pytest.mark.xfail(reason=record["open"])] if "open" in record else []
-    return pytest.param(record, marks=marks, id=line[:50])
-
-
 REGRESSIONS = Path(__file__).with_name("regressions.jsonl").read_text().splitlines()
 
 
-@pytest.mark.parametrize("record", list(map(regression, REGRESSIONS)))
+@pytest.mark.parametrize("record", list(map(json.loads, REGRESSIONS)), ids=[line[:50] for line in REGRESSIONS])
 def test_instances_that_the_engine_once_got_wrong(record):
     """Two half-widths are five standard errors, so a sound interval fails this once in a million."""
     truth, estimate = (
