@@ -126,7 +126,7 @@ def _summary(problem: Problem, reading: Reading, doubt: str | None) -> Estimate:
         theta=None if reason else reading.order,
         theta_candidates=reading.order_candidates,
         tolerance=reading.tolerance / exponent,
-        worst_point=wells.worst_point(reading) if problem.box and not doubt else None,
+        worst_point=wells.worst_point(problem, reading) if problem.box and not doubt else None,
         slopes=Slopes(
             tuple(((curve.low + curve.high) / 2 * decades).tolist()),
             tuple((curve.mean / exponent).tolist()),

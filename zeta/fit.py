@@ -25,6 +25,8 @@ from zeta.result import CONFIDENCE, Interval
 _NOT_A_POWER_LAW = (0.0, 0.5)
 _NEGLIGIBLE = 18.0
 _KEPT = 60
+# A standard deviation, per √λ, for biases too small for any guard to see.
+_SYSTEMATIC = 1e-4
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ class _Models:
     def __init__(self, curve: Curve, least_gap: float) -> None:
         self.curve, self.level = curve, max(float(curve.mean[-3:].mean()), 1e-3)
         self.noise, end = curve.covariance(), curve.high[-1]
-        self.grid = gaps = np.geomspace(1.0, min(least_gap, 0.1), 8)
+        # A gap far below the curve's resolution looks like any other such gap.
+        finest = max(min(least_gap, 0.1), 0.05 / end)
+        self.grid = gaps = np.geomspace(1.0, finest, max(8, round(-1.3 * math.log(finest))))
         onsets = np.array([onset for onset in 2 * 1.7 ** np.arange(16) if onset < max(0.6 * end, 3)])
         self.gaps, self.onsets = (grid.ravel() for grid in np.meshgrid(gaps, onsets))
         prior = np.sqrt(self.gaps) / np.sqrt(self.onsets)
@@ -219,6 +223,7 @@ def fit(curve: Curve, least_gap: float, highest_order: int, rationals: RationalP
     # Measured biases lie between none and all of that bound, so half of it counts as one deviation.
     bias = abs(influence @ curve.bias) / 2
     extra = max(observed - influence @ models.noise @ influence, 0) + bias**2
+    extra += _SYSTEMATIC**2 * models.level
     classes = [
         (replace(p, deviations=np.sqrt(1.1 * p.deviations**2 + extra)), weight) for p, weight in classes
     ]

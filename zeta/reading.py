@@ -80,8 +80,10 @@ class Reading:
         for value, share in result.fractions.items():
             if share >= _SURE_FRACTION and value * self.prepared.exponent in result.interval:
                 self.fraction = value
-        # Poles closer than the depth can part look like one. Only a fraction shows that λ is not their mean.
-        is_parted = self.span * self.prepared.least_gap > 2 or self.fraction is not None
+        # Poles closer than the depth can part look like one. Only a fraction shows that λ is not their
+        # mean, and only if the interval is much narrower than their gap could be.
+        is_sharp = self.fraction is not None and result.interval.width < 0.4 * self.prepared.foretold_gap
+        is_parted = self.span * self.prepared.least_gap > 2 or is_sharp
         for order, share in result.orders.items():
             if share >= _SURE_ORDER and (
                 is_parted if order > 1 else not self.descent.spread.suggests_logarithm

@@ -9,9 +9,11 @@ from functools import reduce
 import numpy as np
 
 from zeta.errors import InputError
-from zeta.machine.codes import Floats
+from zeta.expression import Expr
+from zeta.machine.codes import Flags, Floats
 from zeta.measurement import Measurement, Measurer
 from zeta.prepare import prepare
+from zeta.prepare.complexes import part_names
 from zeta.prepare.prepared import Prepared
 from zeta.prepare.regions import tightened
 from zeta.problem import Problem
@@ -22,36 +24,44 @@ from zeta.sampler.residuals import FormulaResiduals
 from zeta.sampler.start import inside
 from zeta.sampler.zeros import find_zeros
 
-_MOST_WELLS = 2
+_MOST_WELLS, _STARTS = 2, 128
 _WELL_RADIUS = Fraction(1, 500)
 
 
+def _zeros(whole: Reading, generator: np.random.Generator) -> tuple[Floats, Flags]:
+    """Return zeros that may be worse than what was seen, most singular first, and which lie on poles."""
+    prepared, depth = whole.prepared, whole.descent.origin + 14
+    target, region = prepared.target, replace(prepared.target.region, gaussian=frozenset())
+
+    def solutions(system: Sequence[Expr]) -> Floats:
+        equations = replace(target, residuals=FormulaResiduals(system, region.names))
+        return find_zeros(equations, region.draw(generator, _STARTS), 0.0)[0]
+
+    plain = region.draw(generator, int(np.clip(4e4 / target.jacobian_work, 1, 32)) * _STARTS)
+    starts = [*map(solutions, [*prepared.poles, *prepared.parts]), plain]
+    points, energies, ranks = find_zeros(target, np.hstack(starts), depth)
+    # The Jacobian's rank bounds λ from below. It says nothing of the prior, and little where f bends sharply.
+    ranks[: -plain.shape[1]] = 0
+    slope, order = whole.interval.low if whole.interval else np.inf, np.argsort(ranks, kind="stable")
+    kept = order[((energies < 1e-3) & (ranks / 2 < slope - 0.02) & inside(region, points))[order]]
+    return points[:, kept], kept < _STARTS * len(prepared.poles)
+
+
 def _suspects(whole: Reading, tried: Sequence[Floats], generator: np.random.Generator) -> list[Floats]:
-    """Return zeros that no particle is near, and whose Jacobian's rank allows a smaller λ than was seen."""
-    prepared = whole.prepared
-    target, depth = prepared.target, whole.descent.origin + 14
-    region = replace(target.region, gaussian=frozenset())
+    """Return a few such zeros that no particle is near, and that lie apart."""
+    prepared, region = whole.prepared, whole.prepared.target.region
     # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
-    is_plain = prepared.scale_free and not prepared.least_span and region.surrounds_origin
-    if is_plain or target.jacobian_work > LARGEST_WALK:
+    is_conic = prepared.scale_free and not prepared.least_span and region.surrounds_origin
+    if is_conic or prepared.target.jacobian_work > LARGEST_WALK:
         return []
-    count = int(np.clip(4e4 / target.jacobian_work, 1, 32)) * 128
-    starts = [region.draw(generator, count)]
-    for part in prepared.parts:
-        system = replace(target, residuals=FormulaResiduals(part, region.names))
-        starts.append(find_zeros(system, region.draw(generator, 128), 0.0)[0])
-    points, energies, ranks = find_zeros(target, np.concatenate(starts, axis=1), depth)
-    slope = whole.interval.low if whole.interval else np.inf
-    order = np.argsort(ranks)
-    points = points[
-        :, order[((energies < 1e-3) & (ranks / 2 < slope - 0.02) & inside(region, points))[order]]
-    ]
+    points, is_pole = _zeros(whole, generator)
     half_widths, seen = ((region.high - region.low) / 2)[:, None], whole.descent.cloud()
     found: list[Floats] = []
     # A zero counts as visited if a particle is as near to it as particles are to one another.
     gaps = _distances(seen[:, :32], seen[:, seen.shape[1] // 2 :: 8])
     reach = np.clip(3 * np.median(gaps), 2 * float(_WELL_RADIUS), 0.05)
-    distances = _distances(points / half_widths, seen[:, ::16])
+    # Particles may pass over a pole of the prior that holds little mass as yet.
+    distances = np.maximum(_distances(points / half_widths, seen[:, ::16]), 2 * reach * is_pole)
     for point in tried:
         distances *= _distances(points / half_widths, point[:, None] / half_widths) > 0.02
     while distances.max(initial=0) > reach and len(found) + len(tried) // 2 < _MOST_WELLS:
@@ -134,23 +144,17 @@ def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.
     return best
 
 
-def worst_point(last: Reading) -> dict[str, float]:
+def worst_point(problem: Problem, last: Reading) -> dict[str, float]:
     """Return the deep particle at which the residuals are least stiff, and so most singular."""
     prepared, descent, region = last.prepared, last.descent, last.prepared.target.region
     sample, size = descent.sample(), prepared.target.dimension
     features = descent.kit.probe(FEATURES, sample, level(descent.depth))
     choice = int(np.nan_to_num(features[2 + size :].sum(axis=0) - features[1], nan=np.inf).argmin())
     point = descent.kit.format.decode(sample.state[:, :size, choice])
-    # Where a block was given a Gaussian measure, f is no larger with that block at 0.
-    # Coordinates that rotations cleared stay at the centre.
+    # Where a block was given a Gaussian measure, f is no larger with that block at 0. Coordinates that
+    # rotations cleared are at the centre too.
+    shifts = {name: float(point[j]) for j, name in enumerate(region.names) if j not in region.gaussian}
     return {
-        name: float(value) for name, value in prepared.centre.items() if f"Re {name}" not in region.names
-    } | {
-        name: round(
-            float(prepared.centre.get(name.removeprefix("Re "), 0))
-            + float(point[j]) * (j not in region.gaussian),
-            6,
-        )
-        + 0.0
-        for j, name in enumerate(region.names)
+        name: round(float(prepared.centre.get(name.removeprefix("Re "), 0)) + shifts.get(name, 0), 6) + 0.0
+        for name in (part_names(problem.variables) if problem.field == "complex" else problem.variables)
     }

@@ -64,6 +64,8 @@ def test_a_block_is_integrated_out_only_where_that_keeps_the_threshold():
         ("x - 2 - 2*log(x/2)", 2, "(x/2-1)^2"),
         ("x - log1p(x) - x^2/2", 0, None),
         ("x - log1p(x) - 1e-60*x^3", 0, None),
+        ("x - log1p(x) - x^301", 0, None),
+        ("x - log1p(x) + x^3*exp(exp(exp(1000*x)))", 0, None),
         ("log1p(x) - x + x^2", 0, None),
         ("-log(1/2+x)/2 - log(1/2-x)/2 - 0.6931", 0, None),
     ],

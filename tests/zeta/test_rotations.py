@@ -51,8 +51,8 @@ def test_a_volume_curve_keeps_every_coordinate():
 
 
 def test_the_worst_point_names_the_coordinates_that_were_left_out():
-    result = estimate(Problem("(x^2+y^2-z^2)^2+z^6", box=dict.fromkeys("xyz", (-1, 1))), rng=0)
-    assert set(result.worst_point) == {"x", "y", "z"}
+    result = estimate(Problem("x^3", field="complex", box={"x": (-1, 1)}), rng=0)
+    assert result.worst_point == pytest.approx({"Re x": 0, "Im x": 0}, abs=1e-3)
     result = estimate(Problem("x^4+2*x^2*y^2+y^4+z^4", box=dict.fromkeys("xyz", (-1, 1))), rng=0)
     assert result.worst_point == pytest.approx(dict.fromkeys("xyz", 0), abs=1e-3)
 

@@ -1,8 +1,8 @@
 """The `rlct` command. Each subcommand is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
-import difflib
 import atexit
+import difflib
 import gc
 import io
 import os

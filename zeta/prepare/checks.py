@@ -50,8 +50,14 @@ def check_open_zero_set(generators: Sequence[Expr], region: Region, centre: Cent
         raise InputError(f"f is zero on an open set, around {describe(region, centre, point)}")
 
 
-def check_values(generators: Sequence[Expr], region: Region, centre: Centre, points: Floats) -> None:
+def check_values(
+    generators: Sequence[Expr], shifted: Sequence[Expr], region: Region, centre: Centre, points: Floats
+) -> None:
+    """`generators` are recentred. Far from the centre, that can round an argument out of its function's
+    domain, and the plainly `shifted` formulas then have the last word."""
     values = values_at(generators, region, points)
+    if (failed := np.isnan(values).any(axis=0)).any():
+        values[:, failed] = np.abs(values_at(shifted, region, points[:, failed])).max(axis=0)
     if np.isnan(values).any():
         point = describe(region, centre, points[:, np.isnan(values).any(axis=0).argmax()])
         raise InputError(f"f is undefined (NaN) at {point}: cut the region with where or box")

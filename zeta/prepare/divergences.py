@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from zeta.calculus import evaluate
 from zeta.expression import ONE, Expr, add, call, is_nonnegative, multiply, number, symbols, walk
 from zeta.prepare.checks import is_zero_at
 from zeta.prepare.coordinates import is_smooth
@@ -16,13 +17,12 @@ from zeta.prepare.recentre import sign_of, split
 from zeta.prepare.regions import Centre
 
 Term = tuple[Fraction, Expr]
-_MOST_TERMS = 2000
 
 
 def _terms(formula: Expr) -> Iterator[Term]:
     """Yield (coefficient, term), multiplying constants into sums."""
     stack = [(Fraction(1), formula)]
-    for _ in range(_MOST_TERMS):
+    while stack:
         scale, node = stack.pop()
         if node.op == "add":
             stack += [(scale, term) for term in node.args]
@@ -30,8 +30,6 @@ def _terms(formula: Expr) -> Iterator[Term]:
             stack.append((scale * node.args[0].value, multiply(*node.args[1:])))
         else:
             yield scale, node
-        if not stack:
-            return
 
 
 def _as_loss(scale: Fraction, node: Expr) -> Term:
@@ -40,6 +38,18 @@ def _as_loss(scale: Fraction, node: Expr) -> Term:
     if scale < 0:
         return -scale, inner
     return scale, multiply(*(factor**-1 for factor in (inner.args if inner.op == "mul" else (inner,))))
+
+
+def _vanishes(formula: Expr, centre: Centre) -> bool:
+    """An analytic identity that holds at one point in general position holds everywhere. A part that is
+    too faint or too large there could not be told from rounding."""
+    offsets = np.random.default_rng(0).uniform(0.01, 0.02, len(centre))
+    point = {
+        name: value + Fraction(shift) for (name, value), shift in zip(centre.items(), offsets, strict=True)
+    }
+    with np.errstate(all="ignore"):
+        sizes = np.abs(evaluate([node for node in walk([formula]) if node.op != "add"], point))
+    return bool(((sizes > 1e-100) & (sizes < 1e100)).all()) and is_zero_at(formula, point)
 
 
 def as_squares(formula: Expr, centre: Centre) -> Expr | None:
@@ -51,27 +61,24 @@ def as_squares(formula: Expr, centre: Centre) -> Expr | None:
     if not losses:
         return None
     weights, models = zip(*losses, strict=True)
-    inner = set(walk(models))
-    penalties = [
-        c * node
-        for c, node in terms
-        if c > 0 and node not in inner and symbols([node]) and is_nonnegative(node)
+    inner = {node for model in models for _, node in _terms(model)}
+    apart = [
+        c > 0 and node not in inner and bool(symbols([node])) and is_nonnegative(node) for c, node in terms
     ]
+    penalties, divergence = (
+        [c * node for (c, node), is_apart in zip(terms, apart, strict=True) if is_apart == side]
+        for side in (True, False)
+    )
     # The truth is folded into the ratios, or is the weights themselves, or is the model at the centre.
     truths: list[Sequence[Expr | None]] = [
         [ONE] * len(losses),
         [number(weight / sum(weights)) for weight in weights],
         [part.value for part in split(models, centre, local=False)],
     ]
-    # An analytic identity that holds at one point in general position holds everywhere.
-    offsets = np.random.default_rng(0).uniform(0.01, 0.02, len(centre))
-    point = {
-        name: value + Fraction(offset) for (name, value), offset in zip(centre.items(), offsets, strict=True)
-    }
     for truth in truths:
         ratios = [p / q for p, q in zip(models, truth, strict=True) if q and sign_of(q) == 1]
-        parts = [c * (ratio - 1 - call("log", ratio)) for c, ratio in zip(weights, ratios, strict=False)]
-        for extra in ([], penalties)[: 1 + bool(penalties)] if len(ratios) == len(losses) else ():
-            if is_zero_at(formula - add(*parts, *extra), point):
-                return add(*((ratio - 1) ** 2 for ratio in ratios), *extra)
+        if len(ratios) == len(models):
+            parts = [c * (ratio - 1 - call("log", ratio)) for c, ratio in zip(weights, ratios, strict=True)]
+            if _vanishes(add(*divergence) - add(*parts), centre):
+                return add(*((ratio - 1) ** 2 for ratio in ratios), *penalties)
     return None

@@ -10,7 +10,7 @@ import numpy as np
 
 from zeta.calculus import evaluate
 from zeta.errors import InputError
-from zeta.expression import FUNCTIONS, ZERO, Expr, add, call, substitute, symbols, walk
+from zeta.expression import FUNCTIONS, ZERO, Expr, add, call, substitute, symbol, symbols, walk
 from zeta.machine.codes import Floats
 from zeta.prepare import scales, structure
 from zeta.prepare.checks import check_values, objection
@@ -66,10 +66,10 @@ def _rooted(factors: Product, problem: Problem, centre: Centre) -> Product:
     return rooted
 
 
-def _residuals(
+def _factors(
     problem: Problem, centre: Centre, generators: list[Expr], measure: list[Expr], exact: bool
-) -> tuple[list[Expr], Fraction, list[Expr]]:
-    """Return r and the exponent, with the formulas of the prior and the inequalities in r's coordinates."""
+) -> tuple[Product, list[Expr]]:
+    """Return f's factors, with the formulas of the prior and the inequalities in the same coordinates."""
     names, local, real = problem.variables, problem.box is None, problem.field == "real"
 
     factoriser = Factoriser(real, "origin" if local else "everywhere" if exact else "box")
@@ -84,8 +84,7 @@ def _residuals(
                 {tuple(next(entries) for _ in vector): k for vector, k in factors.items()}
             )
             measure = list(entries)
-    residuals, exponent = as_residuals(_rooted(factors, problem, centre) if real else factors)
-    return list(residuals), exponent * (2 if problem.ideal else 1) * (1 if real else 2), measure
+    return _rooted(factors, problem, centre) if real else factors, measure
 
 
 def _normalised(residuals: Sequence[Expr], region: Region, points: Floats) -> list[Expr]:
@@ -147,11 +146,15 @@ def _size(problem: Problem, generators: Sequence[Expr]) -> Expr:
     return add(*(generator**2 for generator in generators)) if problem.ideal else generators[0]
 
 
+def _is_pole(node: Expr) -> bool:
+    return node.op == "pow" and node.value < 0
+
+
 def _parts(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
     """Return what vanishes in a narrow well: the terms of a denominator, or of a function's argument."""
     found = []
     for node in walk(residuals):
-        if (node.op in FUNCTIONS and node.op != "abs") or (node.op == "pow" and node.value < 0):
+        if _is_pole(node) or (node.op in FUNCTIONS and node.op != "abs"):
             sums = [inner for inner in walk(node.args) if inner.op == "add"]
             terms = [term for term in sums[-1].args if symbols([term])] if sums else []
             bases = [next(iter(Factoriser(True, "everywhere").of(term))) for term in terms]
@@ -159,17 +162,23 @@ def _parts(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
     return tuple(dict.fromkeys(filter(None, found)))[:6]
 
 
+def _poles(priors: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
+    """Return systems on whose zeros the prior is infinite."""
+    bases = [node.args[0] for node in walk(priors) if _is_pole(node)]
+    return tuple(vector for base in bases for vector in Factoriser(True, "everywhere").of(base))[:6]
+
+
 def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exact: bool = False) -> Prepared:
     """`shrink` scales a local problem's neighbourhood. With `exact`, the measure is left as it was
     given, and the one watched formula is t."""
-    names, local = problem.variables, problem.box is None
+    names, local, real = problem.variables, problem.box is None, problem.field == "real"
     generators = _recentred(problem, centre)
     priors, where = measure_formulas(problem, centre)
-    squares = (
-        None if problem.ideal or problem.field == "complex" else as_squares(problem.generators[0], centre)
-    )
+    squares = None if problem.ideal or not real else as_squares(problem.generators[0], centre)
     comparable = _recentred(problem.of(f=squares), centre) if squares else generators
-    residuals, exponent, measure = _residuals(problem, centre, comparable, [*priors, *where], exact)
+    factors, measure = _factors(problem, centre, comparable, [*priors, *where], exact)
+    vector, exponent = as_residuals(factors)
+    residuals, exponent = list(vector), exponent * (2 if problem.ideal else 1) * (1 if real else 2)
     everything = scales.Scales([*residuals, *measure], names)
     scale_free = structure.has_positive_vector(everything.scalings())
     log_sizes = everything.balance()
@@ -181,14 +190,12 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     given = scales.Scales([*generators, *priors, *where], names)
     near = np.full(len(names), math.exp(max(given.log_reach(np.zeros(len(names))), -200)) / _MARGIN**2)
     region = make_region(problem, centre, near if local else None, priors, where)
-    real = problem.field == "real"
     points = survey(region, centre)
-    check_values(
-        generators if real else [part for pair in real_parts(generators) for part in pair],
-        region,
-        centre,
-        points,
+    shifted = substitute(problem.generators, {name: symbol(name) + centre[name] for name in names})
+    forms = (
+        (generators, shifted) if real else [[part for pair in real_parts(generators) for part in pair]] * 2
     )
+    check_values(forms[0], forms[1], region, centre, points)
     if local:
         region = make_region(problem, centre, sizes, measure[: len(priors)], measure[len(priors) :])
         points = survey(replace(region, prior=None), centre)
@@ -196,7 +203,8 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         log_sizes = np.log(region.high - region.low)[:: 1 if real else 2] - math.log(2)
     span = 2 * everything.log_range(log_sizes if scale_free or not local else everything.balance())
     degree, denominator = 2 * scales.degree(residuals, local), scales.denominator([*residuals, *priors])
-    weighted = scales.Scales(residuals, names).weighted_degree() or Fraction(0)
+    lattice = scales.lattice(factors)
+    weighted = scales.Scales(residuals, names).weighted_degree() or Fraction(lattice * (lattice > 1))
     if not real:
         residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
     residuals = _normalised(residuals, region, points)
@@ -214,6 +222,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         exponent,
         degree,
         denominator,
+        lattice=lattice,
         weighted_degree=abs(2 * weighted * exponent).numerator * scales.denominator(priors) or None,
         least_span=least_span,
         watched=(_size(problem, generators),)
@@ -223,4 +232,5 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         objection=objection([*generators, *priors], names, local),
         generators=generators,
         parts=() if local else _parts(residuals),
+        poles=() if local or not real else tuple((*residuals, *pole) for pole in _poles(priors)),
     )

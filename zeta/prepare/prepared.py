@@ -22,8 +22,10 @@ class Prepared:
         t is comparable to (‖r‖²)^exponent.
     degree, denominator
         The degree of ‖r‖², and the common denominator of all exponents. They bound how close poles can be.
+    lattice
+        A common multiple of the powers that are summed. With `denominator`, it foretells near ties.
     weighted_degree
-        The degree of f under its natural whole weights, where it has such: a likely denominator.
+        The degree of f under its natural whole weights, or else under the lattice's: a likely denominator.
     least_span
         The span of depth within which the coefficients allow a crossover.
     watched
@@ -36,8 +38,9 @@ class Prepared:
         A reason why no curve could settle this problem.
     generators
         The problem's own formulas, recentred.
-    parts
-        Systems whose zeros are places to look for a narrow well.
+    parts, poles
+        Systems whose zeros are places to look for a narrow well: where f bends sharply, and where it
+        vanishes on a pole of the prior.
     """
 
     target: Target
@@ -45,6 +48,7 @@ class Prepared:
     exponent: Fraction
     degree: float
     denominator: int = 1
+    lattice: int = 1
     weighted_degree: int | None = None
     least_span: float = 0.0
     watched: tuple[Expr, ...] = ()
@@ -53,6 +57,7 @@ class Prepared:
     objection: str | None = None
     generators: Sequence[Expr] = ()
     parts: tuple[tuple[Expr, ...], ...] = ()
+    poles: tuple[tuple[Expr, ...], ...] = ()
     _kits: dict[Format, Kit] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -61,7 +66,12 @@ class Prepared:
     @property
     def least_gap(self) -> float:
         """How close two poles of the target can plausibly be."""
-        return 2 / max(self.degree, 2) ** 2 / self.denominator
+        return min(2 / max(self.degree, 2) ** 2 / self.denominator, self.foretold_gap)
+
+    @property
+    def foretold_gap(self) -> float:
+        """How close the exponents themselves can bring two poles."""
+        return 0.5 / min(self.lattice * self.denominator, 10**6)
 
     def kit(self, format: Format = Format.DOUBLE) -> Kit:
         if format not in self._kits:

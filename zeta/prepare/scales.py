@@ -1,7 +1,7 @@
 """What a formula's coefficients and exponents say about its scales."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
 
@@ -54,6 +54,8 @@ class Scales:
                 leading = min(args, key=lambda term: (term[1:].sum(), -term[0]))
                 self.terms += [(node, term, row - leading) for term, row in zip(node.args, args, strict=True)]
                 return leading
+            case "exp" if node.args[0].op == "number":
+                row[0] = float(max(min(node.args[0].value, Fraction(10**6)), Fraction(-(10**6))))
             case _ if node.op in _KEEPS_SCALE:
                 return args[0]
             case _ if args and args[0][1:].any():
@@ -158,3 +160,25 @@ def degree(formulas: Sequence[Expr], local: bool) -> float:
 def denominator(formulas: Sequence[Expr]) -> int:
     """Return the common denominator of the exponents."""
     return math.lcm(*(node.value.denominator for node in walk(formulas) if node.op == "pow"))
+
+
+def lattice(vectors: Iterable[Sequence[Expr]]) -> int:
+    """Return the largest common multiple of the powers of variables that are added to one another.
+
+    Such a sum has a pole at Σ 1/power, which can miss any other fraction by as little as 1/multiple.
+    """
+    vectors = list(vectors)
+    sums = [node.args for node in walk(entry for vector in vectors for entry in vector) if node.op == "add"]
+
+    def multiple(terms: Sequence[Expr]) -> int:
+        seen: set[str] = set()
+        found = 1
+        monomials = [nodes for nodes in (walk([term]) for term in terms) if all(n.op != "add" for n in nodes)]
+        for nodes in sorted(monomials, key=lambda nodes: sum(n.value for n in nodes if n.op == "pow")):
+            names = {node.name for node in nodes if node.op == "symbol"}
+            if seen.isdisjoint(names):
+                highest = max((node.value for node in nodes if node.op == "pow"), default=Fraction(1))
+                seen, found = seen | names, math.lcm(found, highest.numerator)
+        return found
+
+    return max(map(multiple, [*vectors, *sums]))

@@ -37,7 +37,9 @@ def test_theorem_4_fails_as_printed_and_holds_as_corrected():
 REGRESSIONS = Path(__file__).with_name("regressions.jsonl").read_text().splitlines()
 
 
-@pytest.mark.parametrize("record", list(map(json.loads, REGRESSIONS)), ids=[line[:50] for line in REGRESSIONS])
+@pytest.mark.parametrize(
+    "record", list(map(json.loads, REGRESSIONS)), ids=[line[:50] for line in REGRESSIONS]
+)
 def test_instances_that_the_engine_once_got_wrong(record):
     """Two half-widths are five standard errors, so a sound interval fails this once in a million."""
     truth, estimate = (
