@@ -24,7 +24,7 @@ from zeta.result import CONFIDENCE, Interval
 # Orders below 1 stand for curves that are no power law.
 _NOT_A_POWER_LAW = (0.0, 0.5)
 _NEGLIGIBLE = 18.0
-_KEPT = 60
+_KEPT, _MOST_TIES = 60, 4
 # A standard deviation, per √λ, for biases too small for any guard to see.
 _SYSTEMATIC = 1e-4
 
@@ -179,11 +179,15 @@ def _classes(models: _Models, highest_order: int) -> list[tuple[_Class, float]]:
         return found[-1][1]
 
     for order in range(1, highest_order + 1):
-        weights = [weigh(order, ties) for ties in range(1 + (order < highest_order))]
+        weights = [weigh(order, 0)]
+        # In a product of germs, the close pole may have an order of its own. Add ties while they help.
+        for ties in range(1, min(_MOST_TIES, highest_order - order) + 1):
+            weights.append(weigh(order, ties))
+            if ties > 1 and weights[-1] < weights[-2] - 1.5:
+                break
+            if ties == 1 and weights[1] < max(weight for _, weight in found) - 2 * _NEGLIGIBLE:
+                break
         best = max(weight for _, weight in found)
-        # A product of two germs, each with a close pole, has two near ties.
-        if order + 2 <= highest_order and weights[1] > best - 2 * _NEGLIGIBLE:
-            weights.append(weigh(order, 2))
         if order >= 3 and max(weights) < best - _NEGLIGIBLE:
             break
     best = max(weight for _, weight in found)

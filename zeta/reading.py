@@ -21,6 +21,7 @@ _WORST_MISFIT = 3.7
 _ENDS = {
     "rounding": "rounding error ends the curve",
     "range": "the range of float64 ends the curve",
+    "mishap": "a replicate loses its way, which ends the curve",
     "stall": "the particles stop spreading along a thin set, which ends the curve",
 }
 

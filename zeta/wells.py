@@ -136,9 +136,10 @@ def worst_in_the_box(problem: Problem, measurer: Measurer, generator: np.random.
     best = whole = box.finish()
     # Particles that the pilot still had in a well may have left it since.
     wells.search(whole)
+    saw_no_zero = all(reading.descent.unbounded for reading in box.readings)
     for point, well in wells.found:
         # A well only bounds λ. It gives the value only if the box's own run vouches for the rest.
-        counts = not whole.fault or whole.descent.unbounded or _explains(point, well.pilot(), whole)
+        counts = not whole.fault or saw_no_zero or _explains(point, well.pilot(), whole)
         if counts and _may_be_worse(well.pilot(), best) and _is_worse(reading := well.finish(), best):
             best = reading
     return best

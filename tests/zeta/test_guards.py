@@ -8,6 +8,7 @@ import pytest
 
 from zeta import Problem, estimate, guards, measurement
 from zeta.curve import Curve
+from zeta.machine.kernel import SLOPE
 from zeta.prepare import formulas, prepare
 from zeta.sampler import descent, kit
 from zeta.sampler.descent import Bin
@@ -163,3 +164,34 @@ def test_a_well_does_not_stand_in_for_a_box_whose_pilot_mixed_poorly(rng, monkey
     result = estimate(Problem(ideal=moments, box=box), rng=rng, tolerance=0.04)
     assert result.value == pytest.approx(1.5, abs=0.04)
     assert 2 in result.theta_candidates
+
+
+def add_to_slopes(monkeypatch, excess):
+    run = descent.Descent._run
+
+    def faulty(self, depths, watch):
+        reports = run(self, depths, watch)
+        reports[:, SLOPE] += excess(self)
+        return reports
+
+    monkeypatch.setattr(descent.Descent, "_run", faulty)
+
+
+def test_a_replicate_that_blows_up_late_only_ends_the_curve(monkeypatch):
+    add_to_slopes(monkeypatch, lambda run: 1e9 * np.eye(8)[0] * (run.span > 100))
+    result = estimate("x^2*y^2", rng=0)
+    assert (result.fraction, result.theta) == (Fraction(1, 2), 2)
+    assert 35 < result.depth < 100 / np.log(10) + 1
+
+
+def test_a_well_does_not_stand_in_for_a_box_whose_last_run_failed(monkeypatch):
+    """The zeros with a1 = 0 and b1 ≠ 0 have the same λ, but no log factor."""
+
+    def excess(run):
+        is_whole_box = max(run.kit.target.region.high) == 1 and run.kit.target.dimension == 3
+        return 1e9 * np.arange(8) * (is_whole_box and run.tuner.mixing > 1 and run.span > 20)
+
+    add_to_slopes(monkeypatch, excess)
+    box = {"a1": (0, 1), "b1": (-1, 1), "b2": (-1, 1)}
+    problem = Problem(ideal="a1*b1+(1-a1)*b2, a1*b1^2+(1-a1)*b2^2", box=box, prior="(a1*(1-a1))^(-1/2)")
+    assert not estimate(problem, rng=0).resolved

@@ -91,7 +91,7 @@ class Prepared:
 
     def widen(self, descent: Descent) -> bool:
         """Carry a descent past its limit in a wider number format, if there is one."""
-        if descent.kit.called or descent.kit.format is not Format.DOUBLE or descent.limit == "stall":
+        if descent.kit.called or descent.kit.format is not Format.DOUBLE or descent.has_ended:
             return False
         descent.switch(self.kit(Format.DOUBLE_DOUBLE if descent.limit == "rounding" else Format.WIDE))
         return True

@@ -17,7 +17,7 @@ from zeta.sampler.target import WALL
 from zeta.sampler.tuning import Terrain, Tuner
 from zeta.sampler.workers import REPLICATES, Workers
 
-Limit = Literal["rounding", "range", "stall"]
+Limit = Literal["rounding", "range", "stall", "mishap"]
 Watcher = Callable[[Floats], None]
 
 _SAMPLE, _LARGE_SAMPLE = 128, 512
@@ -30,6 +30,8 @@ _NOISE = 4e-3
 _METRIC_NOISE, _CALLED_METRIC_NOISE = 1e-4, 0.03
 # A marginal whose rounding error is within this many roundings has no thin walls of its own.
 _SMOOTH = 1e7
+# Past this span, a slope that explodes in a few replicates ends the curve, and does not void it.
+_SETTLED = 50.0
 _DEEPEST_DOUBLE = 600.0
 _SMALLEST_DOUBLE = -600.0
 
@@ -65,7 +67,7 @@ class Descent:
         self.replicates = kit.particles(kit.format.encode(points), generator, REPLICATES)
         self.bins: list[Bin] = []
         self.limit: Limit | None = None
-        self.work = 0.0
+        self.work, self._steepest = 0.0, 300 + 10 * kit.target.dimension
         self.magnitudes = kit.probe(MAGNITUDES, self.sample(), level(0.0))
         sizes = self.magnitudes[0][np.abs(self.magnitudes[0]) < 1e11]
         # The depth at which a typical point of the region begins to feel the tempering.
@@ -84,7 +86,12 @@ class Descent:
 
     @property
     def span(self) -> float:
-        return (self.bins[-1].high if self.limit == "stall" else self.depth) - self.origin
+        return (self.bins[-1].high if self.has_ended else self.depth) - self.origin
+
+    @property
+    def has_ended(self) -> bool:
+        """The particles went astray past the last bin, so no number format can carry them on."""
+        return self.limit in ("stall", "mishap")
 
     @property
     def _rounding(self) -> float:
@@ -100,7 +107,7 @@ class Descent:
     @property
     def unbounded(self) -> bool:
         """The slope has risen past any λ: there is no zero, or the particles cannot follow it."""
-        return bool(self.bins) and not self.bins[-1].slopes.mean() < 300 + 10 * self.kit.target.dimension
+        return bool(self.bins) and not self.bins[-1].slopes.mean() < self._steepest
 
     def planes(self, count: int) -> Floats:
         """Return the coordinates of at most `count` particles, spread over all replicates."""
@@ -169,6 +176,10 @@ class Descent:
         count = max(math.ceil(width / self._stride), 3)
         depths, stride = low + width * np.arange(1, count + 1) / count, width / count
         reports = np.sum([self._run(part, watch) for part in np.split(depths, count if watch else 1)], axis=0)
+        is_sane = reports[:, SLOPE] / count < self._steepest
+        if self.span > _SETTLED and 0 < (~is_sane).sum() < REPLICATES / 2:
+            self.limit = "mishap"
+            return
         self._adapt_stride(stride, reports, count)
         if self._inspect(width):
             # The integrated block's mean energy is read on leaving a level, and a plain energy on arriving.
