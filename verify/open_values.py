@@ -18,10 +18,10 @@ _SECTIONS = {
 }
 
 
-def measure(H: int, M: int, N: int, Q: int, timeout: float) -> Row:
+def measure(H: int, M: int, N: int, Q: int) -> Row:
     shape, family = {"H": H, "M": M, "N": N, "Q": Q}, FAMILIES["vandermonde"]
     problem, known = family.problem(**shape), family.answer(**shape)
-    bounds, estimate = prove(problem).to_dict(), zeta.estimate(problem, rng=0, timeout=timeout).to_dict()
+    bounds, estimate = prove(problem).to_dict(), zeta.estimate(problem, rng=0).to_dict()
     if estimate["interrupted"]:
         raise KeyboardInterrupt
     kept = ("status", "interval", "fraction", "theta", "theta_candidates", "reason", "depth", "seed")
@@ -81,16 +81,14 @@ def page(data: dict[str, Any]) -> Page:
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = study_parser(__doc__)
-    parser.add_argument("--timeout", type=float, default=80, help="seconds for each estimate")
-    args = parser.parse_args(argv)
+    args = study_parser(__doc__).parse_args(argv)
     data = open_study(args, rows=[])
     done = {tuple(row[key] for key in "HMNQ") for row in data["rows"]}
     shapes = {shape for shapes in _SECTIONS.values() for shape in shapes} - done
     for H, M, N, Q in sorted(
         shapes, key=lambda shape: (shape[0] * shape[1] * (shape[2] * shape[3]) ** 2, shape)
     ):
-        data["rows"].append(measure(H, M, N, Q, args.timeout))
+        data["rows"].append(measure(H, M, N, Q))
         save_study(args, data)
         print(*_cells(data["rows"][-1]), sep=" | ", flush=True)
     print(write_report(args.directory, page(data), data))

@@ -12,7 +12,7 @@ def table(row):
 
 
 def test_a_row_says_what_is_proved_and_shows_a_conflict():
-    row = open_values.measure(1, 2, 2, 1, timeout=600)
+    row = open_values.measure(1, 2, 2, 1)
     assert table(row)[4:7] == ["1", "2", "proved"]
     row["estimate"]["interval"] = [0.89, 0.91]
     assert table(row)[6].startswith("CONFLICT")
