@@ -14,7 +14,7 @@ from zeta.machine.codes import Flags, Floats
 from zeta.measurement import Measurement, Measurer
 from zeta.prepare import prepare
 from zeta.prepare.complexes import part_names
-from zeta.prepare.prepared import Prepared
+from zeta.prepare.prepared import Prepared, is_conic
 from zeta.prepare.regions import tightened
 from zeta.problem import Problem
 from zeta.reading import Reading
@@ -50,9 +50,10 @@ def _zeros(whole: Reading, generator: np.random.Generator) -> tuple[Floats, Flag
 def _suspects(whole: Reading, tried: Sequence[Floats], generator: np.random.Generator) -> list[Floats]:
     """Return a few such zeros that no particle is near, and that lie apart."""
     prepared, region = whole.prepared, whole.prepared.target.region
-    # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
-    is_conic = prepared.scale_free and not prepared.least_span and region.surrounds_origin
-    if is_conic or prepared.target.jacobian_work > LARGEST_WALK:
+    if (
+        is_conic(region, prepared.scale_free, prepared.least_span)
+        or prepared.target.jacobian_work > LARGEST_WALK
+    ):
         return []
     points, is_pole = _zeros(whole, generator)
     half_widths, seen = ((region.high - region.low) / 2)[:, None], whole.descent.cloud()

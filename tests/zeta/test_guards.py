@@ -9,8 +9,8 @@ import pytest
 from zeta import Problem, estimate, guards, measurement
 from zeta.curve import Curve
 from zeta.machine.kernel import SLOPE
-from zeta.prepare import formulas, prepare
-from zeta.sampler import descent, kit
+from zeta.prepare import polar, prepare
+from zeta.sampler import descent, kit, precision
 from zeta.sampler.descent import Bin
 from zeta.sampler.spread import Spread
 from zeta.sampler.workers import Workers
@@ -33,8 +33,8 @@ def test_the_curve_stops_before_rounding_bends_it():
 
 
 def test_rounding_would_bend_it(monkeypatch):
-    monkeypatch.setattr(descent, "_NOISE", 1e100)
-    monkeypatch.setattr(descent, "_METRIC_NOISE", 1e100)
+    monkeypatch.setattr(precision, "_NOISE", 1e100)
+    monkeypatch.setattr(precision, "_METRIC_NOISE", 1e100)
     assert pilot(PARABOLA).bins[-1].slopes.mean() != pytest.approx(0.5, abs=0.2)
 
 
@@ -125,7 +125,7 @@ def test_no_power_law_is_never_resolved(problem, monkeypatch):
 
 def test_a_logarithm_that_the_particles_lose_is_not_denied(monkeypatch):
     """The log factor lies where (p, q) is parallel to (r, s), and moves can follow it only so deep."""
-    monkeypatch.setattr(formulas, "find_rotations", lambda *given: [])
+    monkeypatch.setattr(polar, "find_rotations", lambda *given: [])
     monkeypatch.setattr(measurement, "_BUDGET", 3e10)
     columns = [("p", "r"), ("q", "s"), ("p^3", "r^3"), ("p^2*q", "r^2*s"), ("p*q^2", "r*s^2"), ("q^3", "s^3")]
     result = estimate(Problem(ideal=[f"a{k}*{u} + b{k}*{v}" for k in range(3) for u, v in columns]), rng=0)

@@ -4,26 +4,23 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
-from zeta.calculus import evaluate
 from zeta.errors import InputError
-from zeta.expression import FUNCTIONS, ZERO, Expr, add, call, substitute, symbol, symbols, walk
+from zeta.expression import ZERO, Expr, add, substitute, symbol
 from zeta.machine.codes import Floats
-from zeta.prepare import scales, structure
+from zeta.prepare import scales, sites, structure
 from zeta.prepare.checks import check_values, objection
 from zeta.prepare.complexes import real_parts
-from zeta.prepare.coordinates import straightened
 from zeta.prepare.divergences import as_squares
+from zeta.prepare.factors import factorise
+from zeta.prepare.polar import in_polar_coordinates
 from zeta.prepare.polynomials import collected
-from zeta.prepare.prepared import Prepared
+from zeta.prepare.prepared import Prepared, is_conic
 from zeta.prepare.recentre import split
 from zeta.prepare.regions import Centre, make_region, measure_formulas, survey, typical, values_at
-from zeta.prepare.residuals import Factoriser, Product, as_residuals
-from zeta.prepare.rotations import find_rotations, polar_powers
-from zeta.prepare.sparsify import sparsified
+from zeta.prepare.residuals import as_residuals
 from zeta.prepare.targets import gaussian_blocks, make_target
 from zeta.problem import Problem
 from zeta.sampler.kit import MOST_WATCHED
@@ -45,46 +42,6 @@ def _recentred(problem: Problem, centre: Centre) -> list[Expr]:
     if not generators:
         raise InputError("f is identically zero" + " near the point" * local)
     return generators
-
-
-def _rooted(factors: Product, problem: Problem, centre: Centre) -> Product:
-    """Replace a factor that never changes sign by its square root, which has simple zeros."""
-    names, generator = problem.variables, np.random.default_rng(0)
-    points = generator.normal(0, 0.3, (len(names), 512)) * 10 ** generator.uniform(-2, 0, (len(names), 512))
-    if problem.box:
-        points[:, ::2] = make_region(problem, centre, None, (), ()).draw(generator, 256)
-    rooted: Product = {}
-    for vector, multiplicity in factors.items():
-        if len(vector) == 1 and vector[0].op == "add":
-            with np.errstate(all="ignore"):
-                values = evaluate(vector, dict(zip(names, points, strict=True)))[0]
-            partners = structure.interactions(vector, names)[0]
-            curved = all(partners[names.index(name)] >> names.index(name) & 1 for name in symbols(vector))
-            if curved and min((values > 0).mean(), (values < 0).mean()) < 0.005:
-                vector, multiplicity = (call("abs", vector[0]) ** Fraction(1, 2),), 2 * multiplicity
-        rooted[vector] = multiplicity
-    return rooted
-
-
-def _factors(
-    problem: Problem, centre: Centre, generators: list[Expr], measure: list[Expr], exact: bool
-) -> tuple[Product, list[Expr]]:
-    """Return f's factors, with the formulas of the prior and the inequalities in the same coordinates."""
-    names, local, real = problem.variables, problem.box is None, problem.field == "real"
-
-    factoriser = Factoriser(real, "origin" if local else "everywhere" if exact else "box")
-    factors = factoriser.again({tuple(generators): Fraction(1)})
-    if not factors:
-        raise InputError("f has no zero in the region: subtract its minimum")
-    for change in (partial(straightened, names=names), sparsified) if local else ():
-        old = [*(entry for vector in factors for entry in vector), *measure]
-        if (new := change(old)) != old:
-            entries = iter(new)
-            factors = factoriser.again(
-                {tuple(next(entries) for _ in vector): k for vector, k in factors.items()}
-            )
-            measure = list(entries)
-    return _rooted(factors, problem, centre) if real else factors, measure
 
 
 def _normalised(residuals: Sequence[Expr], region: Region, points: Floats) -> list[Expr]:
@@ -113,30 +70,6 @@ def _target(residuals: Sequence[Expr], region: Region, local: bool, exact: bool)
     return make_target(FormulaResiduals(residuals, region.names), region, blocks, gaussian, directions)
 
 
-def _in_polar_coordinates(residuals: list[Expr], region: Region) -> tuple[list[Expr], Region]:
-    """Leave out the angles of rotations about the origin, but keep the block that can be integrated out."""
-    names, bound = region.names, region.bound_names
-    blocks = structure.linear_blocks(structure.interactions(residuals, names)[0])
-    block = next(iter(gaussian_blocks(region, blocks, True, bool)), ())
-    kinds = np.array([0 if name in bound else 1 + (j in block) for j, name in enumerate(names)])
-    if (kinds == 1).sum() < 2:
-        return residuals, region
-    rotations = find_rotations(residuals, names, kinds, scales.Scales(residuals, names).scalings())
-    dropped, powers = polar_powers(rotations, block)
-    if not dropped:
-        return residuals, region
-    kept = [j for j in range(len(names)) if j not in dropped]
-    sliced = substitute(residuals, {names[j]: 0 for j in dropped})
-    radii = np.minimum(region.high, -region.low)[kept]
-    return [residual for residual in dict.fromkeys(sliced) if residual is not ZERO], replace(
-        region,
-        names=tuple(names[j] for j in kept),
-        low=-radii,
-        high=radii,
-        powers={kept.index(j): power for j, power in powers.items()},
-    )
-
-
 def _size(problem: Problem, generators: Sequence[Expr]) -> Expr:
     """Return the formula whose modulus is t."""
     if problem.field == "complex":
@@ -146,26 +79,21 @@ def _size(problem: Problem, generators: Sequence[Expr]) -> Expr:
     return add(*(generator**2 for generator in generators)) if problem.ideal else generators[0]
 
 
-def _is_pole(node: Expr) -> bool:
-    return node.op == "pow" and node.value < 0
-
-
-def _parts(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
-    """Return what vanishes in a narrow well: the terms of a denominator, or of a function's argument."""
-    found = []
-    for node in walk(residuals):
-        if _is_pole(node) or (node.op in FUNCTIONS and node.op != "abs"):
-            sums = [inner for inner in walk(node.args) if inner.op == "add"]
-            terms = [term for term in sums[-1].args if symbols([term])] if sums else []
-            bases = [next(iter(Factoriser(True, "everywhere").of(term))) for term in terms]
-            found.append(tuple(entry for base in bases for entry in base))
-    return tuple(dict.fromkeys(filter(None, found)))[:6]
-
-
-def _poles(priors: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
-    """Return systems on whose zeros the prior is infinite."""
-    bases = [node.args[0] for node in walk(priors) if _is_pole(node)]
-    return tuple(vector for base in bases for vector in Factoriser(True, "everywhere").of(base))[:6]
+def _check(
+    problem: Problem, centre: Centre, generators: list[Expr], priors: list[Expr], where: list[Expr]
+) -> tuple[Region, Floats]:
+    """Check the values in the user's own coordinates, so that a message names a point that they recognise.
+    Return the region that was checked, and points in it."""
+    names = problem.variables
+    reach = scales.Scales([*generators, *priors, *where], names).log_reach(np.zeros(len(names)))
+    near = np.full(len(names), math.exp(max(reach, -200)) / _MARGIN**2)
+    region = make_region(problem, centre, None if problem.box else near, priors, where)
+    points = survey(region, centre)
+    shifted = substitute(problem.generators, {name: symbol(name) + centre[name] for name in names})
+    if problem.field == "complex":
+        generators = shifted = [part for pair in real_parts(generators) for part in pair]
+    check_values(generators, shifted, region, centre, points)
+    return region, points
 
 
 def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exact: bool = False) -> Prepared:
@@ -176,7 +104,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     priors, where = measure_formulas(problem, centre)
     squares = None if problem.ideal or not real else as_squares(problem.generators[0], centre)
     comparable = _recentred(problem.of(f=squares), centre) if squares else generators
-    factors, measure = _factors(problem, centre, comparable, [*priors, *where], exact)
+    factors, measure = factorise(problem, centre, comparable, [*priors, *where], exact)
     vector, exponent = as_residuals(factors)
     residuals, exponent = list(vector), exponent * (2 if problem.ideal else 1) * (1 if real else 2)
     everything = scales.Scales([*residuals, *measure], names)
@@ -186,16 +114,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         log_sizes += everything.log_reach(log_sizes) - math.log(_MARGIN)
     sizes = np.exp(np.clip(log_sizes, -200, 200)) * shrink if local else None
 
-    # Checks use the user's own coordinates, so that a message names a point that they recognise.
-    given = scales.Scales([*generators, *priors, *where], names)
-    near = np.full(len(names), math.exp(max(given.log_reach(np.zeros(len(names))), -200)) / _MARGIN**2)
-    region = make_region(problem, centre, near if local else None, priors, where)
-    points = survey(region, centre)
-    shifted = substitute(problem.generators, {name: symbol(name) + centre[name] for name in names})
-    forms = (
-        (generators, shifted) if real else [[part for pair in real_parts(generators) for part in pair]] * 2
-    )
-    check_values(forms[0], forms[1], region, centre, points)
+    region, points = _check(problem, centre, generators, priors, where)
     if local:
         region = make_region(problem, centre, sizes, measure[: len(priors)], measure[len(priors) :])
         points = survey(replace(region, prior=None), centre)
@@ -209,10 +128,8 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
     residuals = _normalised(residuals, region, points)
     least_span = max(span, 4 * scales.log_detail(generators))
-    # Where scaling leaves f's shape alone, a small copy of every well lies beside the origin.
-    is_conic = scale_free and not least_span and region.surrounds_origin
-    if (local or is_conic) and not exact:
-        residuals, region = _in_polar_coordinates(residuals, region)
+    if (local or is_conic(region, scale_free, least_span)) and not exact:
+        residuals, region = in_polar_coordinates(residuals, region)
     faint = scales.Scales(residuals, region.names).faintest_terms(
         np.log(region.high - region.low) - math.log(2), MOST_WATCHED
     )
@@ -231,6 +148,6 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         scale_free=scale_free,
         objection=objection([*generators, *priors], names, local),
         generators=generators,
-        parts=() if local else _parts(residuals),
-        poles=() if local or not real else tuple((*residuals, *pole) for pole in _poles(priors)),
+        parts=() if local else sites.bends(residuals),
+        poles=() if local or not real else tuple((*residuals, *pole) for pole in sites.poles(priors)),
     )

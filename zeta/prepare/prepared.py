@@ -10,7 +10,12 @@ from zeta.sampler.anchors import with_anchors
 from zeta.sampler.descent import Descent
 from zeta.sampler.kit import Kit
 from zeta.sampler.start import Starter
-from zeta.sampler.target import Target
+from zeta.sampler.target import Region, Target
+
+
+def is_conic(region: Region, scale_free: bool, least_span: float) -> bool:
+    """Tell whether scaling leaves f's shape alone. A small copy of every well then lies beside the origin."""
+    return scale_free and not least_span and bool((region.low < 0).all() and (region.high > 0).all())
 
 
 @dataclass

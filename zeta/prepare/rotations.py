@@ -1,14 +1,9 @@
-"""Using rotations that keep the residuals' span to leave out coordinates.
-
-Let a rotation turn the plane of x_i and x_j, and other planes with it. If it maps each residual to a
-combination of residuals, it changes ‖r‖ by a bounded factor. So it may turn every point until x_j = 0, and
-polar coordinates give x_i the weight |x_i|. Doing this again and again makes matrices triangular or
-bidiagonal, and their thin sets of low rank become coordinate subspaces.
+"""Finding the rotations that map each residual to a combination of residuals.
 
 The linear algebra is exact, at random points modulo a prime, so that no faint term is overlooked.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 import flint
@@ -111,29 +106,3 @@ def find_rotations(
         for speeds in _null_space(defects(planes, 0))
         if not (defects(planes, 1) @ speeds % _PRIME).any()
     )
-
-
-def polar_powers(
-    rotations: Sequence[Sequence[Plane]], kept: Collection[int]
-) -> tuple[set[int], dict[int, int]]:
-    """Return the coordinates that rotations can bring to 0, apart from `kept`, and the others' powers."""
-    dropped: set[int] = set()
-    powers: dict[int, int] = {}
-
-    def usable(planes: Sequence[Plane]) -> Plane | None:
-        """A rotation must keep the zeros made so far, and move a radius only in the plane that it clears."""
-        weighted = [(i, j) for i, j in planes if i in powers or j in powers]
-        if len(weighted) > 1 or any((i in dropped) != (j in dropped) for i, j in planes):
-            return None
-        moved = [j for plane in planes for j in plane]
-        for i, j in weighted or planes:
-            if not (i in dropped or i in kept or j in kept) and moved.count(i) == moved.count(j) == 1:
-                return (j, i) if j in powers else (i, j)
-        return None
-
-    while options := list(filter(None, map(usable, rotations))):
-        # Finishing one radius first leaves the most rotations usable.
-        i, j = min(options, key=lambda plane: (plane[0] not in powers, plane))
-        powers[i] = powers.get(i, 0) + powers.pop(j, 0) + 1
-        dropped.add(j)
-    return dropped, powers

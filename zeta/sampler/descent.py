@@ -12,6 +12,7 @@ from zeta.machine.interpreter import Particles
 from zeta.machine.kernel import LAST_TALLY, LOG_RATIO, SLOPE, WEIGHT_VARIANCE
 from zeta.sampler.control import Regression
 from zeta.sampler.kit import CONTROL, FEATURES, MAGNITUDES, ROUNDING, Kit
+from zeta.sampler.precision import Precision
 from zeta.sampler.spread import Spread
 from zeta.sampler.target import WALL
 from zeta.sampler.tuning import Terrain, Tuner
@@ -21,15 +22,7 @@ Limit = Literal["rounding", "range", "stall", "mishap"]
 Watcher = Callable[[Floats], None]
 
 _SAMPLE, _LARGE_SAMPLE = 128, 512
-_ALL_MOVES = frozenset({"joint", "marginal", "metric"})
 _WEIGHT_VARIANCE = 0.2
-# The rounding error of the log density that is tolerated, in nine particles of ten.
-_NOISE = 4e-3
-# The same for the metric's log determinant, in nearly all particles: those at the far end of a log factor
-# are few, feel it first, and die unseen. Rounding enters it squared, but a callable's differences only once.
-_METRIC_NOISE, _CALLED_METRIC_NOISE = 1e-4, 0.03
-# A marginal whose rounding error is within this many roundings has no thin walls of its own.
-_SMOOTH = 1e7
 # Past this span, a slope that explodes in a few replicates ends the curve, and does not void it.
 _SETTLED = 50.0
 _DEEPEST_DOUBLE = 600.0
@@ -75,8 +68,7 @@ class Descent:
         self.top = self.depth = (-float(np.quantile(sizes, 0.75)) if len(sizes) else 0.0) - 1
         self._previous = self.depth - 200
         self._stride = 0.7 / math.sqrt(kit.target.dimension)
-        self._noise, self._growth = np.full(3, 1e-300), np.full(3, 0.5)
-        self._allowed = _ALL_MOVES
+        self._precision = Precision(bool(kit.called), bool(kit.target.integrated))
         self.spread = Spread()
         self._control, self._is_controlled, self._control_due = Regression(kit.controls), False, 4.0
 
@@ -101,8 +93,7 @@ class Descent:
 
     @property
     def is_thin(self) -> bool:
-        """What the moves explore has walls that are thin beside the coordinates, as its rounding shows."""
-        return bool(self._noise[1] > 1e4 * self._rounding)
+        return self._precision.is_thin(self._rounding)
 
     @property
     def unbounded(self) -> bool:
@@ -131,7 +122,8 @@ class Descent:
         points, steps = self.kit.format.decode(self.planes(self.particles)), self.replicates.steps
         self.replicates = kit.particles(kit.format.encode(points), self._generator, REPLICATES)
         self.replicates.steps[:] = steps
-        self.kit, self.limit, self._noise, self._allowed = kit, None, np.full(3, 1e-300), _ALL_MOVES
+        self.kit, self.limit = kit, None
+        self._precision.restart()
         self._inspect(0.0)
 
     def _run(self, depths: Floats, watch: Watcher | None) -> Floats:
@@ -142,7 +134,7 @@ class Descent:
             self.sample(),
             level(self.depth),
             self.depth - self.top,
-            Terrain(self._allowed, self.is_thin),
+            Terrain(self._precision.allowed, self.is_thin),
             self.work,
         )
         if self._is_controlled:
@@ -182,18 +174,23 @@ class Descent:
             return
         self._adapt_stride(stride, reports, count)
         if self._inspect(width):
-            # The integrated block's mean energy is read on leaving a level, and a plain energy on arriving.
-            shift = stride / 2 * (-1 if self.kit.target.integrated else 1)
-            slopes, resolution = reports[:, SLOPE] / count, 0.0
-            if self._is_controlled and reports[:, LAST_TALLY].var() < reports[:, SLOPE].var():
-                slopes, shift = reports[:, LAST_TALLY] / count, stride / 2
-                resolution = max(math.hypot(*self._control.rates), 0.1) / math.sqrt(count) / self.particles
-            weight_slopes, magnitudes = -reports[:, LOG_RATIO] / width, self.magnitudes.mean(axis=1)
-            self.bins.append(
-                Bin(low + shift, self.depth + shift, slopes, weight_slopes, shift, magnitudes, resolution)
-            )
+            self.bins.append(self._bin(reports / count, low, stride))
             if self.is_thin:
                 self._watch_spread()
+
+    def _bin(self, means: Floats, low: float, stride: float) -> Bin:
+        """Make the bin that ends at the present depth, from the reports' means over its levels."""
+        # The integrated block's mean energy is read on leaving a level, and any other energy on arriving.
+        slopes, shift, resolution = (
+            means[:, SLOPE],
+            stride / 2 * (-1 if self.kit.target.integrated else 1),
+            0.0,
+        )
+        if self._is_controlled and means[:, LAST_TALLY].var() < slopes.var():
+            slopes, shift, levels = means[:, LAST_TALLY], stride / 2, round((self.depth - low) / stride)
+            resolution = max(math.hypot(*self._control.rates), 0.1) / math.sqrt(levels) / self.particles
+        weight_slopes, magnitudes = -means[:, LOG_RATIO] / stride, self.magnitudes.mean(axis=1)
+        return Bin(low + shift, self.depth + shift, slopes, weight_slopes, shift, magnitudes, resolution)
 
     def _fit_control(self) -> None:
         """Refit the control variate now and then, and use it if it helps. Thin walls make it wild."""
@@ -228,23 +225,8 @@ class Descent:
         self._stride = max(min(wanted, longest, 12.0), 0.02)
 
     def _headroom(self, least: float) -> float:
-        """Return how much deeper the format can safely go, giving up moves that it can no longer serve."""
-        format, smooth = self.kit.format, _SMOOTH * self._rounding
-        metric_noise = _CALLED_METRIC_NOISE if self.kit.called else _METRIC_NOISE
-        rooms = (np.log([_NOISE, _NOISE, metric_noise]) - np.log(self._noise)) / self._growth
-        # In a formula, rounding that has not begun to grow is no reason to take a short bin.
-        joint, marginal, metric = np.where(
-            (self._noise < smooth / 1e3) & (not self.kit.called), np.inf, rooms
-        )
-        allowed, room = set(self._allowed), float(min(joint, marginal))
-        if metric < least and "metric" in allowed:
-            if self.is_thin:
-                room = 0.0
-            else:
-                allowed.discard("metric")
-        if self.kit.target.integrated and (room < least or "joint" not in allowed):
-            allowed, room = ({"marginal"}, float(marginal)) if self._noise[1] < smooth else (allowed, 0.0)
-        self._allowed = frozenset(allowed)
+        """Return how much deeper the format can safely go."""
+        format, room = self.kit.format, self._precision.room(least, self._rounding)
         if room < least:
             self.limit = "rounding"
         elif format is not Format.WIDE:
@@ -258,13 +240,5 @@ class Descent:
         """Measure rounding at the present depth, and tell whether the bin that ends here can be trusted."""
         sample = self.sample()
         self.magnitudes = self.kit.probe(MAGNITUDES, sample, level(self.depth))
-        changes = np.nan_to_num(self.kit.probe(ROUNDING, sample, level(self.depth)), nan=1e9).clip(max=1e9)
-        noise = np.maximum(np.sort(changes, axis=1)[[0, 1, 2], [-13, -13, -3]], self.kit.format.rounding)
-        if width and self._noise[0] > 1e-300:
-            self._growth = np.clip(np.log(noise / self._noise) / width, 0.5, [1.0, 1.0, 1.5])
-        if self.kit.called:
-            # Inside a Python function, a term that rounding has wholly absorbed makes no more noise.
-            is_growing = self._noise > _SMOOTH * self._rounding
-            noise = np.maximum(noise, is_growing * self._noise * math.exp(0.3 * width))
-        self._noise = noise
-        return bool(noise[0 if "joint" in self._allowed else 1 : 2].max() < 10 * _NOISE)
+        changes = self.kit.probe(ROUNDING, sample, level(self.depth))
+        return self._precision.record(changes, self.kit.format.rounding, width, self._rounding)

@@ -47,10 +47,6 @@ class Region:
         """The variables on which the prior or an inequality depends."""
         return symbols([*self.where, *([self.prior] if self.prior else [])])
 
-    @property
-    def surrounds_origin(self) -> bool:
-        return bool((self.low < 0).all() and (self.high > 0).all())
-
     def draw(self, generator: np.random.Generator, count: int) -> Floats:
         """Draw points, as (variables, count), from the base measure alone."""
         points = generator.uniform(self.low, self.high, (count, len(self.names))).T

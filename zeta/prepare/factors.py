@@ -1,0 +1,56 @@
+"""Factoring a problem's formulas, in the coordinates that make the factors simplest."""
+
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from zeta.calculus import evaluate
+from zeta.errors import InputError
+from zeta.expression import Expr, call, symbols
+from zeta.prepare import structure
+from zeta.prepare.coordinates import straightened
+from zeta.prepare.regions import Centre, make_region
+from zeta.prepare.residuals import Factoriser, Product
+from zeta.prepare.sparsify import sparsified
+from zeta.problem import Problem
+
+
+def _rooted(factors: Product, problem: Problem, centre: Centre) -> Product:
+    """Replace a factor that never changes sign by its square root, which has simple zeros."""
+    names, generator = problem.variables, np.random.default_rng(0)
+    points = generator.normal(0, 0.3, (len(names), 512)) * 10 ** generator.uniform(-2, 0, (len(names), 512))
+    if problem.box:
+        points[:, ::2] = make_region(problem, centre, None, (), ()).draw(generator, 256)
+    rooted: Product = {}
+    for vector, multiplicity in factors.items():
+        if len(vector) == 1 and vector[0].op == "add":
+            with np.errstate(all="ignore"):
+                values = evaluate(vector, dict(zip(names, points, strict=True)))[0]
+            partners = structure.interactions(vector, names)[0]
+            curved = all(partners[names.index(name)] >> names.index(name) & 1 for name in symbols(vector))
+            if curved and min((values > 0).mean(), (values < 0).mean()) < 0.005:
+                vector, multiplicity = (call("abs", vector[0]) ** Fraction(1, 2),), 2 * multiplicity
+        rooted[vector] = multiplicity
+    return rooted
+
+
+def factorise(
+    problem: Problem, centre: Centre, generators: list[Expr], measure: list[Expr], exact: bool
+) -> tuple[Product, list[Expr]]:
+    """Return f's factors, with the formulas of the prior and the inequalities in the same coordinates."""
+    names, local, real = problem.variables, problem.box is None, problem.field == "real"
+
+    factoriser = Factoriser(real, "origin" if local else "everywhere" if exact else "box")
+    factors = factoriser.again({tuple(generators): Fraction(1)})
+    if not factors:
+        raise InputError("f has no zero in the region: subtract its minimum")
+    for change in (partial(straightened, names=names), sparsified) if local else ():
+        old = [*(entry for vector in factors for entry in vector), *measure]
+        if (new := change(old)) != old:
+            entries = iter(new)
+            factors = factoriser.again(
+                {tuple(next(entries) for _ in vector): k for vector, k in factors.items()}
+            )
+            measure = list(entries)
+    return _rooted(factors, problem, centre) if real else factors, measure

@@ -1,0 +1,67 @@
+"""Following the rounding error of a descent, to tell how much deeper its number format can go."""
+
+import math
+
+import numpy as np
+
+from zeta.machine.codes import Floats
+
+_ALL_MOVES = frozenset({"joint", "marginal", "metric"})
+_UNMEASURED = 1e-300
+# The rounding error of the log density that is tolerated, in nine particles of ten.
+_NOISE = 4e-3
+# The same for the metric's log determinant, in nearly all particles: those at the far end of a log factor
+# are few, feel it first, and die unseen. Rounding enters it squared, but a callable's differences only once.
+_METRIC_NOISE, _CALLED_METRIC_NOISE = 1e-4, 0.03
+# A marginal whose rounding error is within this many roundings has no thin walls of its own.
+_SMOOTH = 1e7
+
+
+class Precision:
+    """Errors come in threes: of the joint density, of the marginal, and of the metric. `allowed` names those
+    that moves may still rely on. Each method's `unit` is one rounding of the log density."""
+
+    def __init__(self, is_called: bool, is_integrated: bool) -> None:
+        self._is_called, self._is_integrated = is_called, is_integrated
+        self._growth: Floats = np.full(3, 0.5)
+        self.restart()
+
+    def restart(self) -> None:
+        self._noise: Floats = np.full(3, _UNMEASURED)
+        self.allowed = _ALL_MOVES
+
+    def is_thin(self, unit: float) -> bool:
+        """What the moves explore has walls that are thin beside the coordinates."""
+        return bool(self._noise[1] > 1e4 * unit)
+
+    def record(self, changes: Floats, least: float, width: float, unit: float) -> bool:
+        """Take in the rounding probe's results, `width` below the last. Tell whether that span is sound."""
+        changes = np.sort(np.nan_to_num(changes, nan=1e9).clip(max=1e9), axis=1)
+        noise = np.maximum(changes[[0, 1, 2], [-13, -13, -3]], least)
+        if width and self._noise[0] > _UNMEASURED:
+            self._growth = np.clip(np.log(noise / self._noise) / width, 0.5, [1.0, 1.0, 1.5])
+        if self._is_called:
+            # Inside a Python function, a term that rounding has wholly absorbed makes no more noise.
+            is_growing = self._noise > _SMOOTH * unit
+            noise = np.maximum(noise, is_growing * self._noise * math.exp(0.3 * width))
+        self._noise = noise
+        return bool(noise[0 if "joint" in self.allowed else 1 : 2].max() < 10 * _NOISE)
+
+    def room(self, least: float, unit: float) -> float:
+        """Return the depth that is left, giving up moves if that would leave at least `least`."""
+        smooth, metric_noise = _SMOOTH * unit, _CALLED_METRIC_NOISE if self._is_called else _METRIC_NOISE
+        rooms = (np.log([_NOISE, _NOISE, metric_noise]) - np.log(self._noise)) / self._growth
+        # In a formula, rounding that has not begun to grow is no reason to take a short bin.
+        joint, marginal, metric = np.where(
+            (self._noise < smooth / 1e3) & (not self._is_called), np.inf, rooms
+        )
+        allowed, room = set(self.allowed), float(min(joint, marginal))
+        if metric < least and "metric" in allowed:
+            if self.is_thin(unit):
+                room = 0.0
+            else:
+                allowed.discard("metric")
+        if self._is_integrated and (room < least or "joint" not in allowed):
+            allowed, room = ({"marginal"}, float(marginal)) if self._noise[1] < smooth else (allowed, 0.0)
+        self.allowed = frozenset(allowed)
+        return room
