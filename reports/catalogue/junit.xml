@@ -1,8 +1,7 @@
 <?xml version="1.0" encoding="utf-8"?>
 <testsuites>
-<testsuite name="Audit of the catalogue" tests="140" failures="0" errors="0" skipped="2">
-<testcase classname="Audit of the catalogue" name="tanh_moments_H3_r1"><skipped message="inconclusive: λ = 3/2, θ = 2: the proof gives 1/4 ≤ λ ≤ 3/2; the engine measures λ = 1.4978 ± 0.0062, θ = 1 or 2 or 3: λ agrees, but θ is not singled out; a deeper run may tell (--tolerance 0.002)"/></testcase>
-<testcase classname="Audit of the catalogue" name="rrr_8_8_8_rank0"><skipped message="inconclusive: λ = 24, θ = 1: the proof gives 1/4 ≤ λ ≤ 24; the engine is unresolved: the half-width is 0.16, above the tolerance of 0.049; the particles stop spreading along a thin set, which ends the curve at 8 decades"/></testcase>
+<testsuite name="Audit of the catalogue" tests="140" failures="0" errors="0" skipped="1">
+<testcase classname="Audit of the catalogue" name="tanh_moments_H3_r1"><skipped message="inconclusive: λ = 3/2, θ = 2: the proof gives 1/4 ≤ λ ≤ 3/2; the engine measures λ = 1.4994 ± 0.0064, θ = 1 or 2: λ agrees, but θ is not singled out; a deeper run may tell (--tolerance 0.002)"/></testcase>
 <testcase classname="Audit of the catalogue" name="lin_regular"></testcase>
 <testcase classname="Audit of the catalogue" name="lin_cross"></testcase>
 <testcase classname="Audit of the catalogue" name="lin_cusp_squared"></testcase>
@@ -141,5 +140,6 @@
 <testcase classname="Audit of the catalogue" name="tanh_H4"></testcase>
 <testcase classname="Audit of the catalogue" name="vandermonde_M1_N1_H9_Q2"></testcase>
 <testcase classname="Audit of the catalogue" name="rrr_5_5_5_rank2"></testcase>
+<testcase classname="Audit of the catalogue" name="rrr_8_8_8_rank0"></testcase>
 </testsuite>
 </testsuites>
