@@ -18,47 +18,69 @@ _SECTIONS = {
 }
 
 
-def measure(H: int, M: int, N: int, Q: int) -> Row:
-    shape, family = {"H": H, "M": M, "N": N, "Q": Q}, FAMILIES["vandermonde"]
-    problem, known = family.problem(**shape), family.answer(**shape)
-    bounds, estimate = prove(problem).to_dict(), zeta.estimate(problem, rng=0).to_dict()
+def _estimate(problem: zeta.Problem, seed: int) -> Row:
+    estimate = zeta.estimate(problem, rng=seed).to_dict()
     if estimate["interrupted"]:
         raise KeyboardInterrupt
     kept = ("status", "interval", "fraction", "theta", "theta_candidates", "reason", "depth", "seed")
+    return {key: estimate[key] for key in kept}
+
+
+def measure(H: int, M: int, N: int, Q: int) -> Row:
+    """What is not proved is measured twice."""
+    shape, family = {"H": H, "M": M, "N": N, "Q": Q}, FAMILIES["vandermonde"]
+    problem, known = family.problem(**shape), family.answer(**shape)
+    bounds = prove(problem).to_dict()
     return shape | {
         "proof": {key: bounds[key] for key in ("lower", "upper", "theta")},
-        "estimate": {key: estimate[key] for key in kept},
+        "estimate": _estimate(problem, 0),
+        "repeat": None if bounds["theta"] else _estimate(problem, 1),
         "closed_form": str(known.value) if known and known.exact else None,
     }
 
 
+def _resolved(row: Row) -> list[Row]:
+    return [run for run in (row["estimate"], row.get("repeat")) if run and run["status"] == "resolved"]
+
+
+def _orders(row: Row) -> list[int]:
+    """Return the orders that the proof and every resolved run allow."""
+    allowed = [set(run["theta_candidates"]) for run in _resolved(row)]
+    allowed += [{row["proof"]["theta"]}] * bool(row["proof"]["theta"])
+    return sorted(set.intersection(*allowed)) if allowed else []
+
+
 def _conflicts(row: Row) -> bool:
-    """Tell whether a resolved estimate contradicts the proof or the closed form."""
-    proof, estimate = row["proof"], row["estimate"]
-    if estimate["status"] != "resolved":
-        return False
-    low, high = estimate["interval"]
+    """Tell whether a resolved estimate contradicts the other, the proof or the closed form."""
+    runs = _resolved(row)
     lower, upper = (
-        Fraction(row["closed_form"] or proof[end] or spare) for end, spare in (("lower", 0), ("upper", 10**6))
+        Fraction(row["closed_form"] or row["proof"][end] or spare)
+        for end, spare in (("lower", 0), ("upper", 10**6))
     )
-    orders = {proof["theta"], estimate["theta"]} - {None}
-    return bool(lower > high + (high - low) / 2 or upper < low - (high - low) / 2 or len(orders) > 1)
+    misses = (
+        lower > 1.5 * high - 0.5 * low or upper < 1.5 * low - 0.5 * high
+        for low, high in (run["interval"] for run in runs)
+    )
+    return (
+        any(misses) or bool(runs and not _orders(row)) or len({run["fraction"] for run in runs} - {None}) > 1
+    )
 
 
 def _cells(row: Row) -> list[str]:
-    proof, estimate = row["proof"], row["estimate"]
-    interval, is_resolved = estimate["interval"], estimate["status"] == "resolved"
+    proof, runs = row["proof"], _resolved(row)
     has_value = proof["lower"] is not None and proof["lower"] == proof["upper"]
-    measured = estimate["fraction"] or (f"≈ {sum(interval) / 2:.3f}" if is_resolved else "?")
-    order = proof["theta"] or (" or ".join(map(str, estimate["theta_candidates"])) if is_resolved else "?")
-    evidence = "numeric evidence" if is_resolved else f"unresolved ({estimate['reason']})"
+    fractions = [run["fraction"] for run in runs if run["fraction"]]
+    measured = fractions[0] if fractions else f"≈ {sum(runs[0]['interval']) / 2:.3f}" if runs else "?"
+    evidence = "numeric evidence" if runs else f"unresolved ({row['estimate']['reason']})"
+    if 0 < sum(run["theta"] is not None for run in runs) < 2:
+        evidence += " (θ from one seed)"
     basis = "proved" if proof["theta"] else f"λ proved; θ {evidence}" if has_value else evidence
     return [
         *(str(row[key]) for key in "HMNQ"),
         proof["lower"] if has_value else measured,
-        str(order),
+        " or ".join(map(str, _orders(row))) or "?",
         "CONFLICT: " * _conflicts(row) + basis,
-        "{:.3f} to {:.3f}".format(*interval) if is_resolved else "",
+        "{:.3f} to {:.3f}".format(*runs[0]["interval"]) if runs else "",
         f"{proof['lower'] or 0} to {proof['upper'] or '∞'}",
         row["closed_form"] or "",
     ]
@@ -73,8 +95,8 @@ def page(data: dict[str, Any]) -> Page:
     return Page(
         "Vandermonde singularities: the values that the paper leaves open",
         "(λ, θ) of ‖AB‖² at the origin. A proved value has a checked certificate; numeric evidence is the "
-        "engine's fit at seed 0, and is no proof. The closed form is Theorem 6 as corrected, or the formula "
-        "for N = 1, and was shown to neither.",
+        "engine's fit under two seeds, with the first one's interval, and is no proof. The closed form is "
+        "Theorem 6 as corrected, or the formula for N = 1, and was shown to neither.",
         [*sections, Section("To repeat it", [Code("tox -e open-values")])],
         footer=versions_text(data["versions"]),
     )

@@ -18,6 +18,15 @@ def test_a_row_says_what_is_proved_and_shows_a_conflict():
     assert table(row)[6].startswith("CONFLICT")
 
 
+def test_two_seeds_must_agree_on_the_order():
+    row = open_values.measure(3, 1, 2, 1)
+    assert table(row)[4:7] == ["3/2", "1", "numeric evidence"]
+    row["repeat"] |= {"theta": None, "theta_candidates": [1, 2]}
+    assert table(row)[5:7] == ["1", "numeric evidence (θ from one seed)"]
+    row["repeat"] |= {"theta": 2, "theta_candidates": [2]}
+    assert table(row)[6].startswith("CONFLICT")
+
+
 def test_the_published_table_is_whole_and_follows_from_its_data(tmp_path):
     shutil.copy(PUBLISHED / "report.json", tmp_path)
     assert len(json.loads((tmp_path / "report.json").read_text("utf-8"))["rows"]) == 88

@@ -195,3 +195,19 @@ def test_a_well_does_not_stand_in_for_a_box_whose_last_run_failed(monkeypatch):
     box = {"a1": (0, 1), "b1": (-1, 1), "b2": (-1, 1)}
     problem = Problem(ideal="a1*b1+(1-a1)*b2, a1*b1^2+(1-a1)*b2^2", box=box, prior="(a1*(1-a1))^(-1/2)")
     assert not estimate(problem, rng=0).resolved
+
+
+def test_the_walk_is_not_given_up_while_the_marginal_gets_thinner():
+    """One of two logarithms lies where three points near a parabola, and scalings alone lose it."""
+    points = [(f"x{j}", f"y{j}") for j in range(3)]
+    powers = [(i, degree - i) for degree in (1, 2, 3) for i in range(degree + 1)]
+    ideal = [
+        "+".join(f"{a}{j}*{x}^{i}*{y}^{k}" for j, (x, y) in enumerate(points))
+        for a in "ab"
+        for i, k in powers
+    ]
+    with Workers(1) as workers:
+        run = measurement.Measurement(prepare(Problem(ideal=ideal)), np.random.default_rng(0), workers)
+        reached = run._deepen(run._begin(128, 1.0), 200, widen=False).descent
+    assert reached.limit == "rounding"
+    assert reached.span < 130

@@ -11,7 +11,7 @@ from zeta.machine.codes import Floats, Format
 from zeta.machine.interpreter import Particles
 from zeta.machine.kernel import LAST_TALLY, LOG_RATIO, SLOPE, WEIGHT_VARIANCE
 from zeta.sampler.control import Regression
-from zeta.sampler.kit import CONTROL, FEATURES, MAGNITUDES, ROUNDING, Kit
+from zeta.sampler.kit import CONTROL, FEATURES, LARGEST_WALK, MAGNITUDES, ROUNDING, Kit
 from zeta.sampler.precision import Precision
 from zeta.sampler.spread import Spread
 from zeta.sampler.target import WALL
@@ -212,8 +212,14 @@ class Descent:
         features = self.kit.probe(FEATURES, self.sample(_LARGE_SAMPLE), level(self.depth))
         self.spread.add(self.span, features[1] if target.integrated else features[2 + size :].sum(axis=0))
         # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
-        if self.spread.stalled_at and len(set().union(*target.blocks, target.region.powers)) < size:
+        if len(set().union(*target.blocks, target.region.powers)) == size:
+            return
+        if self.spread.stalled_at:
             self.bins = [part for part in self.bins if part.low < self.origin + self.spread.stalled_at - 1]
+            self.limit = "stall"
+        elif (
+            target.jacobian_work > LARGEST_WALK and self.span > 2 * _SETTLED and self._precision.is_thinning()
+        ):
             self.limit = "stall"
 
     def _adapt_stride(self, stride: float, reports: Floats, levels: int) -> None:

@@ -24,6 +24,7 @@ class Precision:
     def __init__(self, is_called: bool, is_integrated: bool) -> None:
         self._is_called, self._is_integrated = is_called, is_integrated
         self._growth: Floats = np.full(3, 0.5)
+        self._history: list[tuple[float, float]] = [(0.0, 1.0)]
         self.restart()
 
     def restart(self) -> None:
@@ -33,6 +34,12 @@ class Precision:
     def is_thin(self, unit: float) -> bool:
         """What the moves explore has walls that are thin beside the coordinates."""
         return bool(self._noise[1] > 1e4 * unit)
+
+    def is_thinning(self) -> bool:
+        """The marginal's walls keep getting thinner, as along a log factor that only a walk can follow."""
+        travelled, now = self._history[-1]
+        before = next(noise for depth, noise in reversed(self._history) if depth <= travelled / 2)
+        return now > max(8 * before, 1e3)
 
     def record(self, changes: Floats, least: float, width: float, unit: float) -> bool:
         """Take in the rounding probe's results, `width` below the last. Tell whether that span is sound."""
@@ -45,6 +52,7 @@ class Precision:
             is_growing = self._noise > _SMOOTH * unit
             noise = np.maximum(noise, is_growing * self._noise * math.exp(0.3 * width))
         self._noise = noise
+        self._history.append((self._history[-1][0] + width, noise[1] / unit))
         return bool(noise[0 if "joint" in self.allowed else 1 : 2].max() < 10 * _NOISE)
 
     def room(self, least: float, unit: float) -> float:
@@ -62,6 +70,7 @@ class Precision:
             else:
                 allowed.discard("metric")
         if self._is_integrated and (room < least or "joint" not in allowed):
-            allowed, room = ({"marginal"}, float(marginal)) if self._noise[1] < smooth else (allowed, 0.0)
+            is_smooth = self._noise[1] < smooth and not self.is_thinning()
+            allowed, room = ({"marginal"}, float(marginal)) if is_smooth else (allowed, 0.0)
         self.allowed = frozenset(allowed)
         return room
