@@ -12,6 +12,7 @@ from verify.report.study import open_study, save_study, study_parser
 
 Row = dict[str, Any]
 _HEADER = ["H", "M", "N", "Q", "λ", "θ", "Basis", "99% interval", "Proved bounds", "Closed form"]
+_EFFORT = 3
 _SECTIONS = {
     "θ for Theorem 6, which gives λ alone": list(product((1, 2, 3, 4), (1, 2, 3), (2, 3), (1, 2, 3))),
     "H = 5 and 6, past Theorem 6": list(product((5, 6), (1, 2), (1, 2), (1, 2))),
@@ -19,7 +20,7 @@ _SECTIONS = {
 
 
 def _estimate(problem: zeta.Problem, seed: int) -> Row:
-    estimate = zeta.estimate(problem, rng=seed).to_dict()
+    estimate = zeta.estimate(problem, rng=seed, effort=_EFFORT).to_dict()
     if estimate["interrupted"]:
         raise KeyboardInterrupt
     kept = ("status", "interval", "fraction", "theta", "theta_candidates", "reason", "depth", "seed")
@@ -95,8 +96,9 @@ def page(data: dict[str, Any]) -> Page:
     return Page(
         "Vandermonde singularities: the values that the paper leaves open",
         "(λ, θ) of ‖AB‖² at the origin. A proved value has a checked certificate; numeric evidence is the "
-        "engine's fit under two seeds, with the first one's interval, and is no proof. The closed form is "
-        "Theorem 6 as corrected, or the formula for N = 1, and was shown to neither.",
+        "engine's fit under two seeds at three times the usual budget, with the first one's "
+        "interval, and is no proof. The closed form is Theorem 6 as corrected, or the formula for N = 1, and "
+        "was shown to neither.",
         [*sections, Section("To repeat it", [Code("tox -e open-values")])],
         footer=versions_text(data["versions"]),
     )

@@ -40,6 +40,7 @@ def estimate(
     *,
     rng: Seed = None,
     tolerance: float | None = None,
+    effort: float = 1.0,
     timeout: float | None = None,
     jobs: int | None = None,
     progress: Callable[[Progress], None] | None = None,
@@ -54,6 +55,8 @@ def estimate(
         A seed or a generator. One seed gives one answer, whatever `jobs` is.
     tolerance
         The largest half-width of the 99% interval that counts as resolved. The default is 0.01·√λ.
+    effort
+        A multiple of the budget, which is about a minute of one core. Most problems need far less.
     timeout
         Seconds after which to return what is known, as Ctrl-C also does.
     jobs
@@ -61,7 +64,7 @@ def estimate(
     progress
         Called now and then with a `Progress`.
     """
-    for name, option in (("tolerance", tolerance), ("timeout", timeout), ("jobs", jobs)):
+    for name, option in (("tolerance", tolerance), ("effort", effort), ("timeout", timeout), ("jobs", jobs)):
         if option is not None and not option > 0:
             raise InputError(f"{name} must be positive, but is {option}")
     started, given, seed = time.monotonic(), as_problem(problem), _seed(rng)
@@ -70,7 +73,7 @@ def estimate(
     with Workers(jobs, timeout) as workers:
 
         def measurer(prepared: Prepared) -> Measurement:
-            measurements.append(Measurement(prepared, generator, workers, tolerance, progress))
+            measurements.append(Measurement(prepared, generator, workers, tolerance, progress, effort))
             return measurements[-1]
 
         try:

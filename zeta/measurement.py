@@ -28,10 +28,11 @@ class Measurement:
         workers: Workers,
         tolerance: float | None = None,
         report: Callable[[Progress], None] | None = None,
+        effort: float = 1.0,
     ) -> None:
         self.prepared, self._generator, self._workers = prepared, generator, workers
         self._tolerance, self._report = tolerance, report
-        self._budget = _BUDGET * max(1, prepared.target.dimension / 50)
+        self._budget = effort * _BUDGET * max(1, prepared.target.dimension / 50)
         self.readings: list[Reading] = []
         self.current: Descent | None = None
 
@@ -50,7 +51,9 @@ class Measurement:
             if not first and (is_hopeless or (is_settled and last.fraction)):
                 break
             span = last.span if descent.limit else max(last.span, _USUAL_SPAN)
-            mixing = 2.0 if last.fault or _inefficiency(last) > 4 else 1.5 if first else 1.0
+            # A log factor on a thin marginal is kept by moves, and more particles only hide its loss.
+            needs_moves = last.fault or _inefficiency(last) > 4 or descent.has_thin_marginal
+            mixing = 2.0 if needs_moves else 1.5 if first else 1.0
             cost = descent.work * span / max(last.span, 1) * mixing
             budget = _BUDGET_FOR_A_FRACTION if is_settled and not first else self._budget
             growth = min(

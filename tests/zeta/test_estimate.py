@@ -150,6 +150,12 @@ def test_a_tighter_tolerance_is_met():
     assert result.interval.width <= 0.004
 
 
+def test_effort_scales_the_budget():
+    meagre, usual = (estimate("x^2-y^3", rng=0, tolerance=0.003, effort=effort) for effort in (1e-3, 1))
+    assert (meagre.resolved, usual.resolved) == (False, True)
+    assert meagre.evaluations < usual.evaluations
+
+
 def test_the_worst_point_of_a_box_is_reported():
     result = estimate(CASES["global with a worse point"][0], rng=0)
     assert result.worst_point == pytest.approx({"x": 0.05, "y": 0}, abs=1e-3)

@@ -96,6 +96,10 @@ class Descent:
         return self._precision.is_thin(self._rounding)
 
     @property
+    def has_thin_marginal(self) -> bool:
+        return bool(self.kit.target.integrated) and (self.is_thin or self._precision.is_thinning())
+
+    @property
     def unbounded(self) -> bool:
         """The slope has risen past any λ: there is no zero, or the particles cannot follow it."""
         return bool(self.bins) and not self.bins[-1].slopes.mean() < self._steepest
