@@ -223,6 +223,11 @@ def substitute(roots: Sequence[Expr], values: Mapping[str, Operand]) -> list[Exp
     return fold(roots, visit)
 
 
+def is_pole(node: Expr) -> bool:
+    """Say whether a node divides by its argument."""
+    return node.op == "pow" and node.value < 0
+
+
 def is_nonnegative(formula: Expr) -> bool:
     """Say whether the shape of a real formula shows that it is never negative."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from zeta.errors import InputError
-from zeta.expression import symbols, walk
+from zeta.expression import is_pole, symbols, walk
 from zeta.measurement import Measurement
 from zeta.prepare import prepare
 from zeta.prepare.checks import check_open_zero_set
@@ -16,7 +16,7 @@ from zeta.sampler.workers import Workers
 def check_integrable(problem: Problem, generator: np.random.Generator, workers: Workers) -> None:
     """ψ is integrable exactly when the threshold of 1/ψ is above 1 (above 1/2 for the complex |1/ψ|²)."""
     nodes = walk([problem.prior] if problem.prior else [])
-    if problem.prior is None or not symbols(node for node in nodes if node.op == "pow" and node.value < 0):
+    if problem.prior is None or not symbols(filter(is_pole, nodes)):
         return
     try:
         measurement = Measurement(prepare(problem.of(f=1 / problem.prior, prior=None)), generator, workers)

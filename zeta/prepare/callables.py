@@ -124,9 +124,9 @@ def _check_values(batch: Batch, centre: Centre, points: Floats, floor: float) ->
     return values
 
 
-def _is_homogeneous(batch: Batch, points: Floats, block: structure.Block) -> bool:
+def _is_homogeneous(batch: Batch, points: Floats, values: Floats, block: structure.Block) -> bool:
     without = batch(points * ~np.isin(np.arange(len(points)), block)[:, None])
-    return bool((~without.any(axis=1) | (without == batch(points)).all(axis=1)).all())
+    return bool((~without.any(axis=1) | (without == values).all(axis=1)).all())
 
 
 @np.errstate(all="ignore")
@@ -173,7 +173,7 @@ def prepare_callable(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     ]
     batch.pattern = np.array([(batch.raw(other) != values).any(axis=1) for other in swapped]).T
     batch.blocks = blocks = structure.linear_blocks(_interactions(batch, points))
-    is_homogeneous = partial(_is_homogeneous, batch, points)
+    is_homogeneous = partial(_is_homogeneous, batch, points, batch(points))
     gaussian = [] if exact else gaussian_blocks(batch.region, blocks, local, is_homogeneous)
     residuals = CalledResiduals(batch, state_rows(len(points)))
     target = make_target(residuals, batch.region, blocks, gaussian, directions)

@@ -7,7 +7,7 @@ import numpy as np
 
 from zeta.calculus import evaluate
 from zeta.errors import InputError
-from zeta.expression import FUNCTIONS, Expr, walk
+from zeta.expression import FUNCTIONS, Expr, substitute, symbol, walk
 from zeta.machine.codes import Floats
 from zeta.prepare.recentre import at_origin
 from zeta.prepare.regions import Centre, describe, values_at
@@ -51,12 +51,13 @@ def check_open_zero_set(generators: Sequence[Expr], region: Region, centre: Cent
 
 
 def check_values(
-    generators: Sequence[Expr], shifted: Sequence[Expr], region: Region, centre: Centre, points: Floats
+    generators: Sequence[Expr], given: Sequence[Expr], region: Region, centre: Centre, points: Floats
 ) -> None:
     """`generators` are recentred. Far from the centre, that can round an argument out of its function's
-    domain, and the plainly `shifted` formulas then have the last word."""
+    domain, and the `given` formulas, if any, then have the last word."""
     values = values_at(generators, region, points)
-    if (failed := np.isnan(values).any(axis=0)).any():
+    if given and (failed := np.isnan(values).any(axis=0)).any():
+        shifted = substitute(given, {name: symbol(name) + centre[name] for name in region.names})
         values[:, failed] = np.abs(values_at(shifted, region, points[:, failed])).max(axis=0)
     if np.isnan(values).any():
         point = describe(region, centre, points[:, np.isnan(values).any(axis=0).argmax()])

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from zeta.errors import InputError
-from zeta.expression import ZERO, Expr, add, substitute, symbol
+from zeta.expression import ZERO, Expr, add, substitute
 from zeta.machine.codes import Floats
 from zeta.prepare import scales, sites, structure
 from zeta.prepare.checks import check_values, objection
@@ -53,7 +53,7 @@ def _normalised(residuals: Sequence[Expr], region: Region, points: Floats) -> li
     ]
 
 
-def _target(residuals: Sequence[Expr], region: Region, local: bool, exact: bool) -> Target:
+def _target(residuals: Sequence[Expr], region: Region, scalings: Floats, local: bool, exact: bool) -> Target:
     def is_homogeneous(block: structure.Block) -> bool:
         without = substitute(residuals, {region.names[j]: 0 for j in block})
         return all(b is ZERO or a is b for a, b in zip(residuals, without, strict=True))
@@ -61,7 +61,7 @@ def _target(residuals: Sequence[Expr], region: Region, local: bool, exact: bool)
     partners, products = structure.interactions(residuals, region.names)
     # A polar weight would spoil a block's Gaussian conditional.
     blocks = structure.linear_blocks([mask | (j in region.powers) << j for j, mask in enumerate(partners)])
-    directions = structure.whole_directions(scales.Scales(residuals, region.names).scalings())
+    directions = structure.whole_directions(scalings)
     directions += [
         tuple(int(j in group) for j in range(len(partners)))
         for group in sorted(products)[: 3 * len(partners)]
@@ -89,10 +89,10 @@ def _check(
     near = np.full(len(names), math.exp(max(reach, -200)) / _MARGIN**2)
     region = make_region(problem, centre, None if problem.box else near, priors, where)
     points = survey(region, centre)
-    shifted = substitute(problem.generators, {name: symbol(name) + centre[name] for name in names})
     if problem.field == "complex":
-        generators = shifted = [part for pair in real_parts(generators) for part in pair]
-    check_values(generators, shifted, region, centre, points)
+        check_values([part for pair in real_parts(generators) for part in pair], (), region, centre, points)
+    else:
+        check_values(generators, problem.generators, region, centre, points)
     return region, points
 
 
@@ -130,11 +130,10 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     least_span = max(span, 4 * scales.log_detail(generators))
     if (local or is_conic(region, scale_free, least_span)) and not exact:
         residuals, region = in_polar_coordinates(residuals, region)
-    faint = scales.Scales(residuals, region.names).faintest_terms(
-        np.log(region.high - region.low) - math.log(2), MOST_WATCHED
-    )
+    own = scales.Scales(residuals, region.names)
+    faint = own.faintest_terms(np.log(region.high - region.low) - math.log(2), MOST_WATCHED)
     return Prepared(
-        _target(residuals, region, local, exact),
+        _target(residuals, region, own.scalings(), local, exact),
         centre,
         exponent,
         degree,

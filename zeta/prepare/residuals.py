@@ -15,6 +15,7 @@ from zeta.expression import (
     Expr,
     add,
     call,
+    is_pole,
     multiply,
     symbols,
     walk,
@@ -114,7 +115,7 @@ class Factoriser:
 
 def _is_bounded(node: Expr) -> bool:
     """Tell whether an operation keeps bounded arguments bounded."""
-    return node.op not in ("log", "log1p", "tan", "atanh") and not (node.op == "pow" and node.value < 0)
+    return node.op not in ("log", "log1p", "tan", "atanh") and not is_pole(node)
 
 
 def _merged(parts: Sequence[tuple[Product, Fraction | int]]) -> Product:

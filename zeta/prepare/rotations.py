@@ -9,7 +9,7 @@ from functools import reduce
 import flint
 import numpy as np
 
-from zeta.expression import Expr, walk
+from zeta.expression import Expr, symbol, walk
 from zeta.machine.codes import Floats, Integers
 
 Plane = tuple[int, int]
@@ -27,7 +27,7 @@ def _linearised(
 ) -> tuple[Integers, Integers]:
     """Return the residuals, and the gradients of some mixtures of them as (variables, mixtures, points)."""
     nodes, one = walk(residuals), np.ones(points.shape[1], np.int64)
-    values = {Expr("symbol", name=name): row for name, row in zip(names, points, strict=True)}
+    values = {symbol(name): row for name, row in zip(names, points, strict=True)}
     variables = list(values)
 
     def factors(node: Expr) -> list[Integers]:

@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 
-from zeta.expression import FUNCTIONS, Expr, symbols, walk
+from zeta.expression import FUNCTIONS, Expr, is_pole, symbols, walk
 from zeta.prepare.residuals import Factoriser
-
-
-def _is_pole(node: Expr) -> bool:
-    return node.op == "pow" and node.value < 0
 
 
 def bends(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
     """Return what vanishes in a narrow well: the terms of a denominator, or of a function's argument."""
     found = []
     for node in walk(residuals):
-        if _is_pole(node) or (node.op in FUNCTIONS and node.op != "abs"):
+        if is_pole(node) or (node.op in FUNCTIONS and node.op != "abs"):
             sums = [inner for inner in walk(node.args) if inner.op == "add"]
             terms = [term for term in sums[-1].args if symbols([term])] if sums else []
             bases = [next(iter(Factoriser(True, "everywhere").of(term))) for term in terms]
@@ -24,5 +20,5 @@ def bends(residuals: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
 
 def poles(priors: Sequence[Expr]) -> tuple[tuple[Expr, ...], ...]:
     """Return systems on whose zeros the prior is infinite."""
-    bases = [node.args[0] for node in walk(priors) if _is_pole(node)]
+    bases = [node.args[0] for node in walk(priors) if is_pole(node)]
     return tuple(vector for base in bases for vector in Factoriser(True, "everywhere").of(base))[:6]

@@ -178,11 +178,11 @@ class Descent:
             return
         self._adapt_stride(stride, reports, count)
         if self._inspect(width):
-            self.bins.append(self._bin(reports / count, low, stride))
+            self.bins.append(self._bin(reports / count, low, stride, count))
             if self.is_thin:
                 self._watch_spread()
 
-    def _bin(self, means: Floats, low: float, stride: float) -> Bin:
+    def _bin(self, means: Floats, low: float, stride: float, levels: int) -> Bin:
         """Make the bin that ends at the present depth, from the reports' means over its levels."""
         # The integrated block's mean energy is read on leaving a level, and any other energy on arriving.
         slopes, shift, resolution = (
@@ -191,7 +191,7 @@ class Descent:
             0.0,
         )
         if self._is_controlled and means[:, LAST_TALLY].var() < slopes.var():
-            slopes, shift, levels = means[:, LAST_TALLY], stride / 2, round((self.depth - low) / stride)
+            slopes, shift = means[:, LAST_TALLY], stride / 2
             resolution = max(math.hypot(*self._control.rates), 0.1) / math.sqrt(levels) / self.particles
         weight_slopes, magnitudes = -means[:, LOG_RATIO] / stride, self.magnitudes.mean(axis=1)
         return Bin(low + shift, self.depth + shift, slopes, weight_slopes, shift, magnitudes, resolution)
