@@ -52,6 +52,14 @@ class Problem:
     Give exactly one of `f`, `ideal`, `residuals`, `loss`, `density`, `mean` and `covariance`. Formulas may
     be text, `Expr` or SymPy.
 
+    Numbers are exact, and a float stands for the decimal that it prints as. Over ℂ, a side of the box bounds
+    the real part, and the imaginary part gets the same width about 0. Inequalities are for real problems.
+
+    A callable is first called once on symbols. If that works, its constants are short decimals or simple
+    fractions, and the formula gives the same values, then the formula is measured. Otherwise, or with
+    `jacobian` or `floor`, it is a black box, which is called from one thread. It may also be tried on
+    `longdouble` and complex arrays, to measure its rounding and to differentiate it, and may refuse them.
+
     Parameters
     ----------
     f

@@ -56,6 +56,9 @@ class Progress:
 class Estimate:
     """A measured (λ, θ). It is numeric evidence, never a proof.
 
+    `status` is "resolved" or "unresolved". `evaluations`, `seconds`, `seed`, `tolerance` and `interrupted`
+    describe the run, and `slopes` holds the curve that `plot()` draws.
+
     Attributes
     ----------
     value
@@ -121,7 +124,7 @@ class Estimate:
         return Interval(self.interval.centre - half, self.interval.centre + half)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the result as JSON data."""
+        """Return the attributes as JSON data, with `value` as `lambda`. `from_dict` reads it back."""
         record = {"lambda" if key == "value" else key: value for key, value in asdict(self).items()}
         return {
             "format_version": FORMAT_VERSION,

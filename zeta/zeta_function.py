@@ -51,6 +51,12 @@ class Measured:
 class ZetaFunction:
     """The zeta function of a volume curve, continued below its last level by V ~ t^λ·P(−log t).
 
+    Call it with z, to the right of its `pole`, for a `Measured` value. The error joins the spread of the
+    replicates, the change when every other level is left out, the change when P is fitted at half the depth,
+    and the error of λ. The leading coefficient is withheld if its error exceeds 15%, as happens when the next
+    pole is close or θ is high. A value is withheld if the replicates differ by half of it, as happens at
+    large Re z.
+
     Attributes
     ----------
     value, theta

@@ -36,6 +36,7 @@ class Entry:
 
 @cache
 def entries() -> tuple[Entry, ...]:
+    """Return every entry, in the order of the file."""
     records = map(json.loads, PATH.read_text(encoding="utf-8").splitlines())
     return tuple(
         Entry(

@@ -27,7 +27,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     judging.add_hints(parser)
     judging.add_evidence(parser)
     options.add_json(parser)
-    parser.epilog = "--timeout is for each claim. With --report, the cache is in the report's folder."
+    parser.add_argument_group(
+        "the report",
+        "It has four files, and replaces none that rlct did not write. In junit.xml a refuted claim fails, "
+        "an unreadable row or a fault of rlct is an error, and an inconclusive claim is skipped. An audit "
+        "that is killed, or reads no claim, leaves an earlier report in place and makes its junit.xml fail. "
+        "report.md leaves out the plots and the long proofs of claims that passed, and typesets no more "
+        "formulas than GitHub renders. In index.html, a section of over 30 cards gives its proofs as text. "
+        "A family's member that its closed form settles is written out and diagnosed only up to 40 "
+        "variables and 200 claims. With --brief, a claim that passed keeps its card and the text of its "
+        "proof, but in the JSON its certificate is null, and its runs have rounded slopes and do not repeat "
+        "the problem.",
+    )
+    parser.add_argument_group(
+        "the cache",
+        "With --report, it is in the report's folder. A change of the engine's options or of the installed "
+        "code starts it afresh. A damaged entry is computed again, and a cache that cannot be written only "
+        "draws a warning.",
+    )
+    parser.epilog = (
+        "--timeout is for each claim. Past 40 claims, only those that did not pass are listed, unless --all "
+        "is given. A worker process that dies is replaced, and its problem is tried once more; with --jobs "
+        "1 there is no worker. The exit code is 70 if rlct failed on a claim, else 2 if a row was "
+        "unreadable, else 1 if a claim is refuted, else 3 if one is inconclusive."
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -78,6 +78,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--baseline", type=Path, metavar="FILE", help="fail only on a real regression since that run")
     add("--report", type=Path, metavar="DIR", help="write HTML, Markdown, JUnit XML and JSON here")
     options.add_json(parser)
+    parser.epilog = (
+        "The tags are catalogue, law, family, log (θ > 1), the features and those of the laws; --list shows "
+        "them. --cost medium adds all core problems and most laws, and high adds everything. The exit code "
+        "is 0 if the run passes, and 1 if a check failed or none ran. The report is also written after "
+        "Ctrl-C."
+    )
 
 
 @contextmanager

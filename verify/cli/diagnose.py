@@ -9,6 +9,10 @@ from verify.cli.output import print_facts, print_json, print_status
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_problem(parser)
     options.add_json(parser)
+    parser.epilog = (
+        "--json prints verify.diagnosis.Diagnosis.to_dict(). The exit code is 0, or 3 if the question is "
+        "undecided."
+    )
 
 
 def run(args: argparse.Namespace) -> int:

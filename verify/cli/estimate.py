@@ -21,6 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_plot(parser)
     options.add_json(parser)
     parser.add_argument("--verbose", action="store_true", help="show the run's diagnostics")
+    parser.epilog = (
+        "The budget is about a minute of one core. --plot draws the local slope against depth, with the "
+        "fit. --json prints zeta.Estimate.to_dict()."
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -14,6 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="describe this family alone")
     parser.add_argument("params", nargs="*", metavar="K=V", help="show this member's problem and closed form")
     options.add_json(parser)
+    parser.epilog = (
+        'Write a list as 2,2,2, a matrix by rows as "1,0;0,1/2" or on one line, and edges as 1-4,2-4.'
+    )
 
 
 def _default(parameter: "Parameter") -> str | None:
@@ -34,6 +37,7 @@ def _described(family: "Family") -> dict[str, Any]:
     return {
         "name": family.name,
         "summary": family.summary,
+        "description": family.description,
         "parameters": parameters,
         "example": family.example,
     }
@@ -49,6 +53,7 @@ def _show_family(family: "Family") -> None:
         (_label(p), p.meaning + (f" (default: {p.default})" if _default(p) else "") + f"; {p.range}")
         for p in family.parameters.values()
     )
+    print(f"\n{family.description}\n")
     print(f"example: rlct families {family.name} {family.example}")
 
 
@@ -94,5 +99,7 @@ def run(args: argparse.Namespace) -> int:
             (item.name, item.summary + "\n" + " ".join(map(_label, item.parameters.values())))
             for item in chosen
         )
-        print("rlct families NAME explains the parameters; --family NAME K=V … works in the other commands.")
+        print(
+            "rlct families NAME says what is known of one; --family NAME K=V … works in the other commands."
+        )
     return 0

@@ -43,8 +43,13 @@ class _Join(argparse.Action):
 
 def add_problem(parser: argparse.ArgumentParser) -> None:
     """Add the options that `problem` and `problem_record` read."""
-    add = parser.add_argument_group("problem").add_argument
-    add("f", nargs="?", metavar="EXPR", help='a formula, such as "x^2*y^2"; λ is that of |f|')
+    add = parser.add_argument_group(
+        "problem",
+        "--ideal, --at, --box, --where and --variables may be repeated, and add up. Beside --family, a "
+        "region, prior or field replaces the family's own, and a point on a wall of its box keeps that "
+        "wall.",
+    ).add_argument
+    add("f", nargs="?", metavar="EXPR", help='a formula, such as "x^2*y^2" or "-x^2+y"; λ is that of |f|')
     add(
         "--ideal",
         action="append",
@@ -100,9 +105,11 @@ def add_problem(parser: argparse.ArgumentParser) -> None:
 def add_sampling(parser: argparse.ArgumentParser) -> None:
     """Add --seed (default 0), and --tolerance, --timeout and --jobs (default None)."""
     add = parser.add_argument_group("sampling").add_argument
-    add("--seed", type=_seed, default=0, metavar="N", help="one seed gives one answer (default: 0)")
+    add(
+        "--seed", type=_seed, default=0, metavar="N", help="one seed, one answer, for any --jobs (default: 0)"
+    )
     add("--tolerance", type=_tolerance, metavar="X", help="half-width to reach (default: 0.01·√λ)")
-    add("--timeout", type=_timeout, metavar="SECONDS", help="stop then, with what is known so far")
+    add("--timeout", type=_timeout, metavar="SECONDS", help="stop with what is known, as Ctrl-C does")
     add("--jobs", type=_jobs, metavar="N", help="cores to use (default: all)")
 
 

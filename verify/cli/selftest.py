@@ -40,6 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--output", type=Path, metavar="FILE", help="save the JSON document here after each law")
     options.add_sampling(parser)
     options.add_json(parser)
+    parser.epilog = (
+        "Each estimate may take 60 s, or --timeout. The exit code is 0 if the run passed, 1 if it failed, "
+        "and 3 if more than a tenth of the instances were unresolved. Lemmas and theorems are numbered as "
+        "in Aoyagi (2019)."
+    )
 
 
 def _chosen(args: argparse.Namespace) -> list["Law"]:

@@ -17,7 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     judging.add_cache(parser)
     judging.add_scheduler(parser)
     judging.add_display(parser)
-    parser.epilog = "A parameter such as H=1..4 or H=[2,4] sweeps a grid. --timeout is then for each row."
+    parser.epilog = (
+        "A parameter such as H=1..4 or H=[2,4] sweeps a grid, and --timeout is then for each row. The "
+        "reason why a row has no value goes to stderr. --json prints verify.Solution.to_dict(), or a list "
+        'of those as "rows". The exit code is 2 if a row is refused, and 3 if λ is not settled or the '
+        "witnesses disagree."
+    )
 
 
 def run(args: argparse.Namespace) -> int:

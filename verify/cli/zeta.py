@@ -70,6 +70,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_plot(parser)
     options.add_sampling(parser)
     options.add_json(parser)
+    parser.epilog = (
+        "--decades is at most 2,000 and --effort at most 1,000. --tolerance and --timeout apply to finding "
+        "the pole, and not to the curve. --plot draws |ζ| along the real axis and over the plane. The JSON "
+        "has pole, order, leading_coefficient, poles and values. Each value has z and value as [real, "
+        "imaginary], its error, and a reason if it is null. The exit code is 3 if the pole is unresolved or "
+        "a value is missing."
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -121,7 +121,13 @@ class Continuation:
 
 
 def continuation(problem: Problem) -> Continuation | None:
-    """Return the exact ζ on the problem's box, or None unless f is a monomial there, with no inequalities."""
+    """Return the exact ζ on the problem's box, or None unless f is a monomial there, with no inequalities.
+
+    f must be a constant times ∏|xᵢ − pᵢ|^kᵢ, and the prior a polynomial times such a product. The result is
+    called with z, and has `poles()`, whose `coefficients` hold the whole principal part. The arithmetic has
+    60 digits more than the terms can lose by cancelling, judged from the lengths of the given numbers, and a
+    Laurent coefficient that cancels to all but 15 of them counts as 0.
+    """
     if not problem.box or problem.where or len(problem.generators) != 1 or problem.field != "real":
         return None
     problem, change = problem.rational()

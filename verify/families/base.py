@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import MISSING, dataclass, field, fields
 from fractions import Fraction
 from functools import cached_property
+from inspect import cleandoc
 from itertools import product
 from operator import itemgetter
 from typing import Any
@@ -22,7 +23,10 @@ MAX_OPERATIONS = 70_000
 
 @dataclass(frozen=True, kw_only=True)
 class Member(ABC):
-    """One model. A subclass declares the family's parameters as its fields, and checks them together."""
+    """One model. A subclass declares the family's parameters as its fields, and checks them together.
+
+    `rlct families NAME` shows the subclass's docstring, which says what is known and from which source.
+    """
 
     @property
     @abstractmethod
@@ -55,6 +59,11 @@ class Family:
     example: str
     sweep: Mapping[str, Iterable[Any]] = field(compare=False)
 
+    @property
+    def description(self) -> str:
+        """The model, its region, and what is known of it from which source."""
+        return cleandoc(self.kind.__doc__ or "")
+
     @cached_property
     def grid(self) -> tuple[dict[str, Any], ...]:
         """The valid combinations of the values in `sweep`, fewest variables first."""
@@ -67,6 +76,7 @@ class Family:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
+        """What each parameter means, by its name."""
         return {
             item.name: Parameter(
                 item.name,
@@ -85,6 +95,7 @@ class Family:
             raise InputError(f"{self.name}: {error}") from None
 
     def member(self, /, **params: Any) -> Member:
+        """Return the model with these parameters. A Vandermonde one has `decomposition()`, by Theorem 5."""
         with self._named():
             if unknown := [name for name in params if name not in self.parameters]:
                 raise InputError(f"there is no parameter {unknown[0]}; it has {', '.join(self.parameters)}")
@@ -97,11 +108,13 @@ class Family:
         return self.member(**params).dimension
 
     def optimum(self, /, **params: Any) -> dict[str, Fraction]:
+        """Return a zero in the problem's region where λ is least."""
         member = self.member(**params)
         with self._named():
             return _small(member).optimum()
 
     def problem(self, /, **params: Any) -> Problem:
+        """Return the problem, if it takes at most 70,000 operations to write out."""
         member = self.member(**params)
         with self._named():
             return _small(member).problem()

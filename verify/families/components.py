@@ -60,7 +60,10 @@ class _Components(Stated):
 
 
 class PoissonMixture(_Components):
-    """The true means b are 1, …, r."""
+    """The true means b are 1, …, r.
+
+    The region is a box, and the value is that of normal_mixture with N = 1 (derived).
+    """
 
     size = 1
 
@@ -76,7 +79,11 @@ class PoissonMixture(_Components):
 
 
 class NormalVarianceMixture(_Components):
-    """The true means m are 0, 2, 4, …, and the true variances v are 1, 5/4, 1, …."""
+    """The true means m are 0, 2, 4, …, and the true variances v are 1, 5/4, 1, ….
+
+    The region is a box. The pair is known for H = r, and is (3r/2, 3) for one spare component and α = 1
+    (derived).
+    """
 
     size = 2
 
@@ -97,7 +104,11 @@ class NormalVarianceMixture(_Components):
 
 @dataclass(frozen=True, kw_only=True)
 class LatentClass(_Components):
-    """Within class k, item j is 1 with probability p_kj."""
+    """Within class k, item j is 1 with probability p_kj.
+
+    The region is a box. The pair is known for H = 2, as for naive_bayes, and for H = r with enough items
+    (derived).
+    """
 
     n: int = whole("binary items")
 

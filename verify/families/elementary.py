@@ -51,6 +51,8 @@ class _Powers(_AtOrigin):
 
 
 class Monomial(_Powers):
+    """At the origin, λ = min (h_i+1)/k_i, and θ counts the ties (derived)."""
+
     def problem(self) -> Problem:
         return Problem(multiply(*map(pow, vector_of("w", len(self.k)), self.k)), prior=self.prior)
 
@@ -60,6 +62,8 @@ class Monomial(_Powers):
 
 
 class PowerSum(_Powers):
+    """At the origin, λ = Σ (h_i+1)/k_i and θ = 1 (derived)."""
+
     def problem(self) -> Problem:
         return Problem(add(*map(_modulus, vector_of("w", len(self.k)), self.k)), prior=self.prior)
 
@@ -69,6 +73,8 @@ class PowerSum(_Powers):
 
 @dataclass(frozen=True, kw_only=True)
 class Regular(_AtOrigin):
+    """At the origin, λ = d/2 and θ = 1 (derived)."""
+
     d: int = whole("parameters")
 
     @property
@@ -84,6 +90,8 @@ class Regular(_AtOrigin):
 
 @dataclass(frozen=True, kw_only=True)
 class Arrangement(_AtOrigin):
+    """At the origin, λ and θ are known for up to 12 hyperplanes, from Kosta and Windisch (second-hand)."""
+
     normals: Matrix = matrix("one row of coefficients for each linear form")
     s: tuple[int, ...] = wholes("the exponent of each form (default: all 1)", ())
 

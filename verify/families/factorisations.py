@@ -16,7 +16,10 @@ from zeta import Problem
 
 @dataclass(frozen=True, kw_only=True)
 class TopicModel(Stated):
-    """Document j has topic k with probability b_jk, and topic k has word i with probability a_ki."""
+    """Document j has topic k with probability b_jk, and topic k has word i with probability a_ki.
+
+    The region is a product of simplices. λ and θ are from Hayashi (second-hand).
+    """
 
     M: int = whole("words", 2)
     N: int = whole("documents")
@@ -61,7 +64,10 @@ def _dominant(rows: int, columns: int) -> list[list[Fraction]]:
 
 @dataclass(frozen=True, kw_only=True)
 class NonNegative(Stated):
-    """‖BA − C‖² with entries from 0 to 2, where C is the product of positive factors of rank r."""
+    """‖BA − C‖² with entries from 0 to 2, where C is the product of positive factors of rank r.
+
+    The closed form is Hayashi's bound (second-hand). It is exact for r = 0 and for H = 1 (derived).
+    """
 
     M: int = whole("rows")
     N: int = whole("columns")
@@ -100,6 +106,8 @@ class NonNegative(Stated):
 
 @dataclass(frozen=True, kw_only=True)
 class Determinantal(Member):
+    """At the origin, λ = min (m−i)(n−i)/(2(r−i)) over 0 ≤ i < r, and θ counts the ties (derived)."""
+
     m: int = whole("rows")
     n: int = whole("columns")
     r: int = whole("the size of the minors")

@@ -20,7 +20,10 @@ _GENERIC = "the global value, for a generic truth"
 
 @dataclass(frozen=True, kw_only=True)
 class Boltzmann(Stated):
-    """The units are 0 or 1, with biases b and c and couplings w. In truth only r hidden units are coupled."""
+    """The units are 0 or 1, with biases b and c and couplings w. In truth only r hidden units are coupled.
+
+    The region is a box. The pair is known for H = 1 with r = 0 (derived).
+    """
 
     n: int = whole("visible units")
     H: int = whole("hidden units")
@@ -63,7 +66,10 @@ class Boltzmann(Stated):
 
 @dataclass(frozen=True, kw_only=True)
 class HiddenMarkov(Stated):
-    """A stationary chain with transitions t, none below 1/(5H). State k emits 1 with probability p_k."""
+    """A stationary chain with transitions t, none below 1/(5H). State k emits 1 with probability p_k.
+
+    The region is a box. The pair is known in most cases with H ≤ 2 (derived).
+    """
 
     H: int = whole("hidden states", most=6)
     T: int = whole("binary observations in one sequence")
@@ -117,6 +123,9 @@ class HiddenTree(Stated):
 
     The root is 1 with probability t. Any other node v is 1 with probability a_v or b_v, as its parent is 1 or
     0.
+
+    The region is a box. The pair is known for one hidden node, as for naive_bayes, and for generic truths
+    (derived).
     """
 
     edges: Edges = edge_list("the tree")

@@ -19,7 +19,12 @@ HALF = Fraction(1, 2)
 
 @dataclass(frozen=True, kw_only=True)
 class FactorAnalysis(Member):
-    """The entries of LLᵀ + diag(v) − Σ. The true variances v are 1."""
+    """The entries of LLᵀ + diag(v) − Σ. The true variances v are 1.
+
+    The region is a box, and λ ≤ (p(k+2) + r(p−k+1))/4. The value is exact for k = 0 and for k = 1 with p ≥ 3
+    (derived), and for p = 6 with k ≤ 3 (Drton and Plummer's table, second-hand). The observed variances count
+    as parameters, at 1/2 each, as in the published tables. The catalogue leaves them out.
+    """
 
     p: int = whole("observed variables")
     k: int = whole("the model's factors", 0)
@@ -68,7 +73,10 @@ class FactorAnalysis(Member):
 
 @dataclass(frozen=True, kw_only=True)
 class NaiveBayes(Member):
-    """Class weight t, and rates a_i and b_i. In truth t = 1/2, and the rates are 3/4 and 1/4, or both 1/2."""
+    """Class weight t, and rates a_i and b_i. In truth t = 1/2, and the rates are 3/4 and 1/4, or both 1/2.
+
+    The region is a box. λ and θ are from Rusakov and Geiger (second-hand).
+    """
 
     n: int = whole("binary features")
     dependent: int = whole("features that truly depend on the class", 0, default=0)
@@ -120,6 +128,13 @@ class LatentForest(Member):
     """The leaves are observed, with variances v, and two of them correlate by the product along their path.
 
     In truth the variances are 1, and an edge has correlation 1/2 or 0.
+
+    The region is a box, and λ is as coded in the R package sBIC. The observed variances count as parameters,
+    at 1/2 each, as in the published tables. The catalogue leaves them out.
+
+    θ is 1 plus the number of latent nodes of degree 2 on an unused chain that ends at a leaf or at a node of
+    the true forest (derived). sBIC's code also counts those on inner chains, which add no logarithm: for
+    edges=1-5,2-5,5-7,6-7,3-6,4-6 it gives θ = 2, and the ideal has θ = 1.
     """
 
     edges: Edges = edge_list("the model's forest")

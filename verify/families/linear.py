@@ -42,7 +42,10 @@ def _times(right: list[list[Expr]], left: list[list[Expr]]) -> list[list[Expr]]:
 
 @dataclass(frozen=True, kw_only=True)
 class DeepLinear(Member):
-    """‖W_L ⋯ W_1 − C‖², where C has r ones on its diagonal. The layers are a, b, c, … from the input."""
+    """‖W_L ⋯ W_1 − C‖², where C has r ones on its diagonal. The layers are a, b, c, … from the input.
+
+    The region is a box. λ and θ are from Aoyagi (2024), second-hand.
+    """
 
     widths: tuple[int, ...] = wholes("the widths, from input to output")
     r: int = whole("the true rank", 0, default=0)
@@ -83,7 +86,10 @@ class DeepLinear(Member):
 
 @dataclass(frozen=True, kw_only=True)
 class ReducedRank(Member):
-    """‖BA − C‖², with B of size M×H and A of size H×N, where C has r ones on its diagonal."""
+    """‖BA − C‖², with B of size M×H and A of size H×N, where C has r ones on its diagonal.
+
+    The region is a box, or any zero. λ and θ are from Aoyagi and Watanabe (2005), second-hand.
+    """
 
     M: int = whole("outputs")
     N: int = whole("inputs")

@@ -124,7 +124,14 @@ class Mixture(Member):
 
 @dataclass(frozen=True, kw_only=True)
 class NormalMixture(Mixture):
-    """Components N(b, I). The true means are spaced by 1 along the first axis, around 0."""
+    """Components N(b, I). The true means are spaced by 1 along the first axis, around 0.
+
+    The region is a box. On the simplex, λ = (r(N+1) − 1)/2 + (H − r)·min(α, N/2)/2, and θ is 1 + H − r if α =
+    N/2 and otherwise 1 (derived). With weights=signed the value follows from Theorem 5 of Aoyagi (2019).
+
+    With form=kullback the integral is taken by a Gauss–Hermite rule. Each term is non-negative and vanishes
+    at the truth, so the rule keeps the zero set.
+    """
 
     N: int = whole("the dimension of an observation", default=1)
     nodes: int = whole("Gauss–Hermite nodes on each axis of K, raised to H + r if fewer", 1, 100, default=8)
@@ -158,7 +165,11 @@ class NormalMixture(Mixture):
 
 @dataclass(frozen=True, kw_only=True)
 class BinomialMixture(Mixture):
-    """Components Binomial(trials, b). The true ones have b = i/(r+1)."""
+    """Components Binomial(trials, b). The true ones have b = i/(r+1).
+
+    The region is a box. With at least 2r trials, or 2r − 1 if H = r, the value is that of normal_mixture with
+    N = 1 (derived). With form=kullback the problem is the exact sum over the outcomes.
+    """
 
     trials: int | None = whole(
         "trials in one observation (default: H + r − 1, which shows every moment)", default=None

@@ -104,6 +104,25 @@ def _paired(a: Sequence[Sequence[Any]], b: Sequence[Sequence[Any]]) -> list[tupl
 
 @dataclass(frozen=True, kw_only=True)
 class Vandermonde(Layered):
+    """The generators are Σ_i a_ki b_i^I, over the H units of the model and r true ones (Aoyagi, 2019).
+
+    The region is the origin, a box if r > 0, or the point (a, b). The paper lists every n ≥ 0. We stop at n =
+    H + r − 1, which gives the same ideal, because the sums of higher degree obey a monic recurrence.
+
+    - For r = 0 and N = 1, λ and θ are known for every H, by the paper's formula, which we extend to m > 1.
+    - For r = 0, N ≥ 2, H ≤ 4 and m = 1, λ is from the corrected Theorem 6, and θ is known only for H = 1.
+    - For r = 0 and other sizes up to H = 60, explicit regions give an upper bound, and reduced rank
+      regression a lower one.
+    - At a chosen point, Theorem 5 gives M·r′/2 plus one piece for each cluster of equal units. For r > 0, up
+      to H = 60, the value is the least of these over all zeros.
+    - For m = 0 nothing is known.
+
+    Theorem 6 does not cover the pieces in which A is not zero. We derive them where one column is not zero
+    and N = 1 or there are at most two units, where the columns are independent, and where M = Q = 1 and the
+    weights have one sign. Any other piece is bounded on both sides, and the answer is exact if the bounds
+    meet.
+    """
+
     Q: int = whole("the step between degrees", most=100)
     m: int = whole("the lowest degree", 0, 100, default=1)
 
@@ -175,7 +194,11 @@ class Vandermonde(Layered):
 
 @dataclass(frozen=True, kw_only=True)
 class TanhNetwork(Layered):
-    """y = Σ_i a_i tanh(b_i·z) + standard normal noise, with z uniform on `inputs`."""
+    """y = Σ_i a_i tanh(b_i·z) + standard normal noise, with z uniform on a finite set of inputs.
+
+    The region and the known values are those of vandermonde with Q = 2. With form=kullback the problem is
+    half the mean squared error, over enough inputs to show every moment, since too few would change λ.
+    """
 
     form: str = choice("the Vandermonde ideal (Q = 2), or the Kullback function", "ideal", "kullback")
 

@@ -23,6 +23,8 @@ EXIT_CODES = {"error": 70, "refuted": 1, "inconclusive": 3, "consistent": 0, "pr
 class Judgement(Evidence):
     """The verdict on one claim.
 
+    It is true if the claim `passed`.
+
     Attributes
     ----------
     verdict
@@ -83,7 +85,12 @@ class Judgement(Evidence):
         return slope_plot(self.estimates, self.claim)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return JSON data."""
+        """Return what `rlct check --json` prints.
+
+        It has the attributes above, with `reason`, `disagreement` and `notes`; the `name`, `claim` and
+        `problem` as they were understood; the evidence, as `closed_form`, `proof`, `estimates` and
+        `diagnosis`; and `replay`, the command that reaches the verdict again.
+        """
         own = {item.name: getattr(self, item.name) for item in fields(self) if not item.kw_only}
         own |= {
             "claim": self.claim.to_dict(),

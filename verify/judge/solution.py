@@ -125,7 +125,11 @@ class Solution(Evidence):
         return slope_plot(self.estimates)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `rlct solve --json` prints."""
+        """Return what `rlct solve --json` prints.
+
+        Its keys are `params`, `lambda`, `interval`, `fraction`, `theta`, `lower`, `upper`, `basis` and
+        `reason`, and those of the evidence, as for `Judgement`.
+        """
         exact = {key: getattr(self, key) for key in ("fraction", "lower", "upper")}
         return {
             "format_version": FORMAT_VERSION,

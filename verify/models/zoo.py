@@ -215,6 +215,15 @@ MODELS: dict[str, Callable[[Any], Model]] = {
 
 
 def model(name: str, /, **params: Any) -> Model:
-    """Return the statistical model of a family's member, such as `model("rrr", M=3, N=3, H=2, r=1)`."""
+    """Return the statistical model of a family's member, such as `model("rrr", M=3, N=3, H=2, r=1)`.
+
+    The prior is uniform on the family's box, or on [−1, 1]^d, and a mixture's weights are Dirichlet(`alpha`).
+    One row of data is as follows.
+
+    - `regular`: x ~ N(w, I).
+    - `rrr`: z ~ N(0, I), and then y ~ N(BAz, I).
+    - `tanh`: z from the family's inputs, and then y ~ N(Σ aᵢ tanh(bᵢ·z), I).
+    - `normal_mixture`, `binomial_mixture`: x ~ Σ aᵢ N(bᵢ, I), or Σ aᵢ Binomial(`trials`, bᵢ).
+    """
     require(name in MODELS, f"there is no model {name!r}; there are {', '.join(MODELS)}")
     return MODELS[name](family(name).member(**params))

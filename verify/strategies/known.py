@@ -67,6 +67,7 @@ def _catalogue(max_variables: int, tier: str) -> list[Case]:
 
 
 def catalogue_cases(max_variables: int = 10, tier: str = "core") -> st.SearchStrategy[Case]:
+    """Draw entries of the catalogue."""
     return st.deferred(lambda: st.sampled_from(_catalogue(max_variables, tier)))
 
 
@@ -86,10 +87,12 @@ def _powers(
 
 
 def monomials(max_variables: int = 4, *, priors: bool = False) -> st.SearchStrategy[Case]:
+    """Draw monomials, with or without a monomial prior."""
     return _powers("monomial", max_variables, priors)
 
 
 def power_sums(max_variables: int = 4, *, priors: bool = False) -> st.SearchStrategy[Case]:
+    """Draw sums of powers, with or without a monomial prior."""
     return _powers("power_sum", max_variables, priors)
 
 

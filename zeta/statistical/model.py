@@ -14,6 +14,25 @@ from zeta.errors import InputError
 class Model:
     """A statistical model in words, and how its problem's ideal stands for its Kullback function.
 
+    The step is justified for the first three of these kinds, and rests on a numeric check for the others.
+
+    - A covariance gives its entries, less the true ones. K is like their squared sum near a positive definite
+      truth.
+    - Finitely many outcomes and inputs give all their moments, probabilities or log ratios. An outcome that
+      the truth never shows counts by its probability, and not by its square.
+    - A mean that is a polynomial, a sum of exponentials, or a sum of odd units without biases gives its
+      coefficients, or its first Taylor coefficients, from which a recurrence gives the others.
+    - An exponential family gives its natural parameters, less the true ones, as its statistics are
+      independent.
+    - A mixture of exponential families with one statistic for each variable, or of shifts or rescalings of
+      one smooth density, gives the components' moments of order below N, for N model and true components.
+      Order 2r is enough if r are true and no weight is negative. A recurrence gives the others.
+    - A mixture of normals with unknown variances gives its moments up to order 2N − 2, since N normal
+      densities combine with at most that many changes of sign.
+    - Anything else gives the model less the truth, at more than d + 1 generic values of the data for d
+      parameters. Each value removes one dimension from the directions that are still unseen. For counts, that
+      is a guide and not a theorem.
+
     Attributes
     ----------
     kind

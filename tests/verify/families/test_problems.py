@@ -1,6 +1,7 @@
 """The problems that families build, and the parameters that they refuse."""
 
 import json
+import re
 import math
 from fractions import Fraction
 
@@ -175,3 +176,9 @@ def test_the_catalogue_is_whole_and_says_what_is_second_hand():
     for entry in entries:
         assert (entry.known.theta or 1) <= entry.problem.dimension
         assert (entry.provenance == "second-hand") == ("second-hand" in entry.known.source)
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_family_says_where_its_values_come_from(name, capsys):
+    assert main(["families", name]) == 0
+    assert re.search("derived|second-hand|those of vandermonde|Aoyagi", capsys.readouterr().out)
