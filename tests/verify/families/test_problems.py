@@ -1,8 +1,8 @@
 """The problems that families build, and the parameters that they refuse."""
 
 import json
-import re
 import math
+import re
 from fractions import Fraction
 
 import numpy as np
