@@ -63,7 +63,8 @@ def run(args: argparse.Namespace) -> int:
             ]
         )
     if args.plot:
-        from verify.report.plot import save_plot, slope_plot
+        from verify.report.plot import save_plot
+        from zeta.plot import slope_plot
 
         save_plot(slope_plot([result]), args.plot)
     return 0 if result.resolved else UNRESOLVED
