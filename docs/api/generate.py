@@ -17,20 +17,34 @@ CONFIG = {
 }
 MODULES = (
     "zeta",
+    "zeta.statistical.model",
     "verify",
-    "verify.exact",
-    "verify.families",
+    "verify.catalogue",
+    "verify.conformance",
     "verify.criteria",
     "verify.diagnosis",
-    "verify.conformance",
+    "verify.exact",
+    "verify.exact.continuation",
+    "verify.families",
+    "verify.laws",
+    "verify.models",
+    "verify.strategies",
 )
+# griffe gives each of the names that share a description a line of its own.
+SHARED = re.compile(r"^- \*\*(.+?)\*\*.*? – ((?:.|\n(?![-\n]))+)\n- \*\*(\w+)\*\*.*? – \2$", re.MULTILINE)
+
+
+def page(name: str) -> str:
+    module = griffe.load(name, docstring_parser="numpy", resolve_aliases=True, resolve_external=False)
+    # Reading the source cannot tell a list that is computed.
+    module.exports = getattr(import_module(name), "__all__", None)
+    # The links lead to anchors that only MkDocs would make.
+    text = re.sub(r"\[([^][]*)\]\(#[^)]*\)", r"\1", render_object_docs(module, CONFIG))
+    while SHARED.search(text):
+        text = SHARED.sub(r"- **\1, \3** – \2", text)
+    return text.replace(" (<code>Any</code>)", "").strip() + "\n"
+
 
 if __name__ == "__main__":
     for name in MODULES:
-        module = griffe.load(name, docstring_parser="numpy", resolve_aliases=True, resolve_external=False)
-        module.exports = import_module(
-            name
-        ).__all__  # Reading the source cannot tell a list that is computed.
-        # The links lead to anchors that only MkDocs would make.
-        text = re.sub(r"\[([^][]*)\]\(#[^)]*\)", r"\1", render_object_docs(module, CONFIG))
-        Path(__file__).with_name(f"{name}.md").write_text(text.strip() + "\n", "utf-8")
+        Path(__file__).with_name(f"{name}.md").write_text(page(name), "utf-8")

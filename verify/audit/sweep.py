@@ -137,6 +137,7 @@ class Sweep:
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
     def to_markdown(self) -> str:
+        """Return the table in Markdown."""
         from verify.report.render import markdown_text
 
         header, *rows = ("| " + " | ".join(map(markdown_text, row)) + " |" for row in self._cells())

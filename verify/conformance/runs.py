@@ -202,6 +202,9 @@ def conform(subject: Any, **options: Any) -> Run:
     """Run the checks on a callable, a command or a `Subject`. Options are those of `Subject` and `Selection`.
 
     ``assert conform(my_estimator)`` is a whole test.
+
+    A selection has `select` and `exclude` (names, globs or tags), `cost` ("low", "medium" or "high"),
+    `examples` of each law (3, 6 or 20, with the cost), `seed`, `baseline` and `save_baseline`.
     """
     subject, selection = configured(subject, **options)
 

@@ -186,7 +186,7 @@ class Diagnosis:
         return "\n".join([self.summary(), *(f"{label}: {text}" for label, text in self.facts())])
 
     def to_dict(self) -> dict[str, Any]:
-        """Return JSON data, with exact numbers as strings."""
+        """Return JSON data, with exact numbers as strings. `cramer_rao` equals `natural_gradient`."""
         derived = {"status": self.status, "summary": self.summary(), "ways": self.ways}
         inverse = dict.fromkeys(("natural_gradient", "cramer_rao"), self.natural_gradient)
         return {"format_version": FORMAT_VERSION, **_json(derived | vars(self) | inverse)}
