@@ -16,6 +16,7 @@ from zeta.split import witness
 from zeta.split.core import rank_bound, split_germ
 from zeta.split.elimination import Echelon, Grid, Imprecise
 from zeta.split.germ import germ_at
+from zeta.split.symmetries import redundant_variables
 
 
 def split(problem):
@@ -182,6 +183,26 @@ def test_the_symmetries_of_a_product_of_matrices_drop_out():
     }
     found = split(Problem(ideal=product(5, 4, 5, lambda i, j: int((b @ a)[i, j])), at=at))
     assert (found.rank, found.core.dimension, len(found.core.ideal), found.degree) == (16, 12, 9, None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("small", [Fraction(1, 10), Fraction(1, 1000)])
+def test_no_variable_of_the_core_is_held_still_at_an_ill_conditioned_point(small, seed):
+    """Both factors have rank 2 and a small singular value. The core is a product of two 2 × 2 matrices."""
+    generator = np.random.default_rng(seed)
+    inner, left, right = (generator.integers(-9, 10, (4, 2)) * Fraction(1, 10) for _ in range(3))
+    a, b = inner * [1, small] @ right.T, left @ inner.T
+    at = {f"{letter}{i}_{j}": x for letter, m in (("a", a), ("b", b)) for (i, j), x in np.ndenumerate(m)}
+    found = split(Problem(ideal=product(4, 4, 4, lambda i, j: (b @ a)[i, j]), at=at))
+    assert (found.rank, found.core.dimension, len(found.core.ideal)) == (12, 8, 4)
+
+
+@pytest.mark.parametrize("last", ["u + x, u + x + x^8", "u - x^3, u^3", "y*z + x^4"])
+def test_a_term_of_high_degree_is_no_symmetry(last):
+    pairs = ", ".join(f"a{k}*b{k} - 1" for k in range(3))
+    at = {f"{letter}{k}": 1 for k in range(3) for letter in "ab"}
+    germ = germ_at(Problem(ideal=f"{pairs}, {last}", at=at))
+    assert redundant_variables(germ.residuals, germ, Grid(germ.bits)) == {"a0", "a1", "a2"}
 
 
 def test_a_large_regular_part_costs_no_sampling():

@@ -88,7 +88,7 @@ def _expanded(germ: Germ, grid: Grid, probe: Probe, shown: int, known: Known) ->
                 core := Expansion(germ, implicit, names, probe, shown).if_empty()
             ):
                 return _signed_split(germ, implicit, core, probe)
-            frozen = redundant_variables(linear.formulas, germ)
+            frozen = redundant_variables(linear.formulas, germ, grid)
             sliced = linear.solved(frozen, thorough) if frozen else implicit
             if sliced.rank == implicit.rank and (
                 kept := [name for name in unsolved(sliced) if name not in frozen]

@@ -114,8 +114,10 @@ class Echelon(Generic[K]):
             self._pivots.append(_Pivot(key, rest, steps, scale))
         return row
 
-    def solve(self, sides: Sequence[V], combine: Callable[[list[tuple[int, V]]], V]) -> dict[K, V]:
-        """Solve the kept rows, with these right-hand sides, for their pivots, all other unknowns being 0.
+    def solve(
+        self, sides: Sequence[V], combine: Callable[[list[tuple[int, V]]], V], given: Mapping[K, V] = {}
+    ) -> dict[K, V]:
+        """Solve the kept rows, with these right-hand sides, for their pivots. The rest are `given`, or 0.
 
         The sides may be any vectors: `combine` returns the sum of fixed-point multiples of them.
         """
@@ -125,15 +127,25 @@ class Echelon(Generic[K]):
                 (-multiple * pivot.scale >> self._grid.bits, forward[k]) for k, multiple in pivot.steps
             ]
             forward.append(combine([(pivot.scale, side), *earlier]))
-        solution: dict[K, V] = {}
+        solution = dict(given)
         for pivot, value in zip(reversed(self._pivots), reversed(forward), strict=True):
             later = [(-entry, solution[key]) for key, entry in pivot.row.items() if key in solution]
             solution[pivot.key] = combine([(self._grid.one, value), *later]) if later else value
         return solution
 
 
-def stable_pivot(row: Mapping[K, int], eligible: Iterable[K], preference: Callable[[K], Any]) -> K | None:
-    """Return the most preferred of the eligible keys whose entries are within an eighth of the largest."""
+def stable_pivot(
+    row: Mapping[K, int], eligible: Iterable[K], preference: Callable[[K], Any], slack: int = 8
+) -> K | None:
+    """Return the most preferred of the eligible keys whose entries are within this factor of the largest."""
     sizes = {key: abs(row[key]) for key in eligible}
-    least = max(sizes.values(), default=0) // 8
+    least = max(sizes.values(), default=0) // slack
     return min((key for key, size in sizes.items() if size >= least), key=preference, default=None)
+
+
+def sparse_pivot(given: Mapping[K, int], uses: Mapping[K, int]) -> Callable[[dict[K, int]], K | None]:
+    """Return a rule that keeps later rows short: take a key that the row had at first, and few others have.
+
+    Like rows must choose alike, whatever the sizes of their entries, so much slack is allowed.
+    """
+    return lambda row: stable_pivot(row, row, lambda key: (key not in given, uses[key]), 1 << 12)
