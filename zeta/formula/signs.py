@@ -1,6 +1,7 @@
 """The sign of a constant, and the sign that a formula keeps."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
@@ -62,7 +63,7 @@ def plain_sign(formula: Expr, otherwise: Callable[[Expr], int] = lambda node: 0)
             case "number":
                 return -1 if node.value < 0 else 1
             case "mul":
-                return math.prod(map(sign, node.args))
+                return math.prod(sign(arg) for arg, count in Counter(node.args).items() if count % 2)
             case "add" | "min" | "max" if (first := sign(node.args[0])) and all(
                 sign(arg) == first for arg in node.args
             ):

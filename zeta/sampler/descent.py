@@ -53,7 +53,7 @@ class Descent:
         self._previous = self.log_n - 200
         self._stride = 0.7 / math.sqrt(sampler.target.dimension)
         self._precision = Precision(bool(sampler.called), bool(sampler.target.integrated))
-        self.spread = Spread()
+        self._thinness, self._length = Spread(), Spread()
         self._control = ControlVariate(sampler.controls, bool(sampler.target.integrated))
 
     @property
@@ -120,7 +120,7 @@ class Descent:
             is_thin=self.is_thin,
             is_thinning=self._precision.is_thinning(),
             has_leaps=target.leaps,
-            suggests_logarithm=self.spread.suggests_logarithm,
+            suggests_logarithm=self._thinness.suggests_logarithm or self._length.suggests_logarithm,
             points=sampler.format.decode(self.planes(1024)),
             description={
                 "particles": self.particles,
@@ -225,12 +225,15 @@ class Descent:
     def _watch_spread(self) -> None:
         target, size = self.sampler.target, self.sampler.target.dimension
         features = self.sampler.probe(FEATURES, self.sample(_LARGE_SAMPLE), level(self.log_n))
-        self.spread.add(self.depth, features[1] if target.integrated else features[2 + size :].sum(axis=0))
+        self._thinness.add(self.depth, features[1] if target.integrated else features[2 + size :].sum(axis=0))
+        if not target.integrated:
+            # Coordinates that merely scatter give a sum whose width grows as the root of their number.
+            self._length.add(self.depth, features[2 : 2 + size].sum(axis=0) / math.sqrt(size))
         # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
         if len(set().union(*target.blocks, target.region.powers)) == size:
             return
-        if self.spread.stalled_at:
-            self.bins = [part for part in self.bins if part.low < self.origin + self.spread.stalled_at - 1]
+        if stalled_at := self._thinness.stalled_at or self._length.stalled_at:
+            self.bins = [part for part in self.bins if part.low < self.origin + stalled_at - 1]
             self.limit = "stall"
         elif (
             target.jacobian_work > LARGEST_WALK

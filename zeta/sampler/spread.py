@@ -1,7 +1,12 @@
 """Watching for a log factor in the particles themselves.
 
-Along a log factor the log stiffness is spread evenly, over a width that grows in proportion to the depth.
-On a thin set the slope alone can hide one: transients can cancel its deficit, and the moves can lose it.
+Along a log factor, a set's length makes up for its thinness. So the logarithm of either is spread evenly, over
+a width that grows in proportion to the depth. On a thin set the slope alone can hide a log factor: transients can
+cancel its deficit, and the moves can lose it.
+
+Both are watched, since each has a blind spot. The stiffness of the residuals shows the thinness in any
+coordinates, but one residual shows only its steepest direction, and the square root of a loss is one residual.
+The product of the coordinates' sizes shows the length, but only where the log factor ends on their zeros.
 """
 
 import math
@@ -29,17 +34,18 @@ class Spread:
         self.suggests_logarithm = False
         self.stalled_at: float | None = None
 
-    def add(self, depth: float, log_stiffness: Floats) -> None:
-        quantiles = np.quantile(np.nan_to_num(log_stiffness), _QUANTILES)
+    def add(self, depth: float, logarithms: Floats) -> None:
+        quantiles = np.quantile(np.nan_to_num(logarithms), _QUANTILES)
         width = float(np.ptp(quantiles))
         is_even = bool(np.diff(quantiles).max() < _EVEN * width)
         earlier = (entry for entry in reversed(self._widths) if entry[0] < depth / _LOOK_BACK)
         then, before = next(earlier, (0, width))
         self._widths.append((depth, width))
         is_growing = width > _GROWING * max(before, calibration.NARROW_SPREAD)
-        self.suggests_logarithm = is_even and (is_growing or width > 2 * calibration.WIDE_SPREAD)
         # A spread that shrinks is a transient dying out, and one that stands still has outrun the moves.
         is_steady = before / _GROWING < width and not is_growing
         self.stalled_at = (
             then if is_even and then and before > calibration.WIDE_SPREAD and is_steady else None
         )
+        is_wide = self.stalled_at is not None or width > 2 * calibration.WIDE_SPREAD
+        self.suggests_logarithm = is_even and (is_growing or is_wide)
