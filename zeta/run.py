@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -27,6 +28,10 @@ class Bin:
     shift: float = 0.0
     magnitudes: Floats = field(default_factory=lambda: np.zeros(1))
     resolution: float = 0.0
+
+    @cached_property
+    def slope(self) -> float:
+        return float(self.slopes.mean())
 
 
 @dataclass(frozen=True)

@@ -68,12 +68,12 @@ def test_half_a_logarithm_is_no_power_law():
 def test_the_shape_of_a_near_tie_is_kummers_function(order, ties):
     products = np.geomspace(1e-4, 1e5, 40)
     expected = [float(mpmath.log(mpmath.hyp1f1(ties, order + ties, -z))) for z in products]
-    assert log_separation(order, ties, np.log(products)) == pytest.approx(expected, abs=1e-4)
+    assert log_separation(order, ties, np.log(products))[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_close_pole_is_implausible_only_beside_a_simple_fraction():
     simple, beside_one = Poles(Fraction(1), 16, 2).neighbour_odds(
-        [Fraction(3, 2), Fraction(41, 42)], np.array([0.025, 0.5])
+        np.array([[3, 41], [2, 42]]), np.array([0.025, 0.5])
     )
     assert simple[0] < 0.2
     assert min(simple[1], *beside_one) > 0.7

@@ -170,7 +170,7 @@ def test_a_logarithm_that_the_particles_lose_is_not_denied(monkeypatch):
     ("draw", "suggests_logarithm", "stalls"),
     [
         (lambda generator, span: generator.uniform(0, span / 5, 512), True, False),
-        (lambda generator, span: generator.uniform(0, min(span / 2, 20), 512), False, True),
+        (lambda generator, span: generator.uniform(0, min(span / 2, 20), 512), True, True),
         (lambda generator, span: generator.exponential(8, 512), False, False),
         (
             lambda generator, span: generator.choice([0, span / 5], 512) + generator.normal(size=512),

@@ -77,7 +77,7 @@ def test_a_loop_keeps_earlier_values_and_stops_when_no_particle_is_active():
 
 def test_normal_draws_are_normal_and_unrelated():
     """False-alarm rate: 3e-5."""
-    first, second = run(lambda tape, x: [elementary.normal(tape) for _ in "ab"], [np.zeros(2**17)])[0, :2]
+    first, second = run(lambda tape, x: [tape.normal() for _ in "ab"], [np.zeros(2**17)])[0, :2]
     assert min(stats.kstest(draws, "norm").pvalue for draws in (first, second)) > 1e-5
     assert stats.pearsonr(first**2, second**2).pvalue > 1e-5
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from zeta import calibration
 from zeta.control.policy import PILOT, Step, latest, next_step
-from zeta.inference.conclusion import Reading, read
+from zeta.inference.conclusion import Reading, glance, read
 from zeta.machine.codes import Floats, Format
 from zeta.prepare import prepare
 from zeta.prepare.prepared import Prepared
@@ -78,7 +78,10 @@ class Measurement:
         self.history: list[Reading] = []
         self.work = self.evaluations = 0.0
         self._target, self._starter = prepared.target, Starter(prepared.target.region)
-        self._samplers: dict[tuple[bool, Format], Sampler] = {}
+        self._samplers: dict[tuple[bool, bool, Format], Sampler] = {}
+        # The walk takes longer to trace than all other moves. A marginal has no use for it until it grows
+        # thin.
+        self._walks = not prepared.target.integrated
         self._number = -1
         self._descent: Descent | None = None
 
@@ -90,6 +93,8 @@ class Measurement:
     def finish(self, most_work: float = math.inf) -> Reading:
         """Take steps until the policy has none, and return the last reading."""
         session, poles = self._session, self.prepared.poles
+        if not self.history:
+            self.history.append(glance(self.descend(PILOT).record(0), poles, session.tolerance))
         while step := next_step(
             self.history,
             poles,
@@ -113,13 +118,16 @@ class Measurement:
         assert self._descent is not None
         return self._descent.softest_point()
 
-    def _sampler(self, leaps: bool, format: Format) -> Sampler:
-        leaps &= self._target.jacobian_work <= LARGEST_WALK
-        if (leaps, format) not in self._samplers:
-            twin = next((sampler.target for key, sampler in self._samplers.items() if key[0] == leaps), None)
-            target = twin or replace(self._target, leaps=leaps)
-            self._samplers[leaps, format] = Sampler(target, format, self.prepared.watched)
-        return self._samplers[leaps, format]
+    def _sampler(self, walks: bool, leaps: bool, format: Format) -> Sampler:
+        if (walks, leaps, format) not in self._samplers:
+            twins = (sampler.target for key, sampler in self._samplers.items() if key[:2] == (walks, leaps))
+            target = next(twins, None) or replace(self._target, walks=walks, leaps=leaps)
+            self._samplers[walks, leaps, format] = Sampler(target, format, self.prepared.watched)
+        return self._samplers[walks, leaps, format]
+
+    @property
+    def _may_walk(self) -> bool:
+        return self._target.walks and self._target.jacobian_work <= LARGEST_WALK
 
     def _begin(self, step: Step) -> Descent:
         session, prepared = self._session, self.prepared
@@ -128,12 +136,12 @@ class Measurement:
             names = prepared.target.region.names
             centre = [prepared.centre.get(name.removeprefix("Re "), Fraction(0)) for name in names]
             if target := with_anchors(prepared.target, self.history[-1].run.points[:, ::2], centre):
-                self._target, self._samplers = target, {}
+                self._target, self._samplers, self._walks = target, {}, True
         points, _ = self._starter.draw(session.generator, step.particles, session.workers)
         tuner = Tuner(step.mixing, self._descent.tuner.trials if self._descent else ())
-        return Descent(
-            self._sampler(step.leaps, Format.DOUBLE), points, session.generator, session.workers, tuner
-        )
+        walks = self._walks and self._may_walk
+        sampler = self._sampler(walks, walks and step.leaps, Format.DOUBLE)
+        return Descent(sampler, points, session.generator, session.workers, tuner)
 
     def _take(self, step: Step) -> None:
         self.history.append(self._read(self.descend(step)))
@@ -149,11 +157,16 @@ class Measurement:
             if descent.limit:
                 if not step.widen or descent.wider_format is None:
                     break
-                descent.switch(self._sampler(step.leaps, descent.wider_format))
+                target = descent.sampler.target
+                descent.switch(self._sampler(target.walks, target.leaps, descent.wider_format))
             work, evaluations = descent.work, descent.evaluations
             descent.advance(self.prepared.deepest)
             self.work += descent.work - work
             self.evaluations += descent.evaluations - evaluations
+            if self._may_walk and not self._walks and (descent.is_thin or descent.is_thinning):
+                self._walks = True
+                if step.number == 0:
+                    descent = self._descent = self._begin(step)
         return descent
 
     def _read(self, descent: Descent) -> Reading:

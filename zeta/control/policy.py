@@ -84,7 +84,7 @@ def _mixes_poorly(last: Reading) -> bool:
 def _growth(last: Reading, poles: Poles, depth: float) -> float:
     """Return how many times the last run's effort, for each unit of depth, the tolerance needs."""
     decision, is_pilot = last.decision, last.run.number == 0
-    if last.curve is None or last.fit is None or decision.fault or (is_pilot and decision.is_flat):
+    if last.curve is None or decision.fault or (is_pilot and decision.is_flat):
         return calibration.BLIND_GROWTH
     if not is_pilot:
         # The half-width falls as the square root of the effort, and a third more allows for bad luck.

@@ -153,6 +153,17 @@ def conclude(
     return replace(decision, obstacle=_obstacle(decision, result, run, poles))
 
 
+def glance(run: Run, poles: Poles, tolerance: float | None) -> Reading:
+    """Read a first run only as far as it takes to plan the next, which saves the fit."""
+    curve = curve_of(run)
+    # On a thin set, the plan depends on whether the fit shows θ = 1.
+    if curve is None or run.is_thin or poles.objection or curve.mean[-1] < _LEAST_SLOPE:
+        return read(run, (), poles, tolerance)
+    fault = guards.poor_mixing(curve, weight_curve_of(run), (), 0.0)
+    tolerance = tolerance or default_tolerance(poles.threshold(curve.mean[-3:].mean()))
+    return Reading(run, Decision("only a pilot was run", fault, tolerance=tolerance), curve)
+
+
 def read(run: Run, earlier: Sequence[Curve], poles: Poles, tolerance: float | None) -> Reading:
     """Fit a run's curve, hold it against the curves of earlier runs, and conclude."""
     fault = "the slope grows without bound" if run.is_unbounded else None

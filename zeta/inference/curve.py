@@ -78,7 +78,7 @@ class Curve:
 
 def _start(run: Run) -> float:
     """Return the log n from which depths are measured. A large slope takes that much longer to rise."""
-    slope = min((float(part.slopes.mean()) for part in run.bins[-3:]), default=0.0)
+    slope = min((part.slope for part in run.bins[-3:]), default=0.0)
     return run.origin + math.log1p(max(slope, 0))
 
 

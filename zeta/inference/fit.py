@@ -17,7 +17,7 @@ from zeta.result import CONFIDENCE, Interval
 _NOT_A_POWER_LAW = (0.0, 0.5)
 # A class whose log weight is this far below the best cannot be revived by any fraction, and is dropped.
 _NEGLIGIBLE = 18.0
-_MOST_TIES = 4
+_MOST_TIES, _LISTED_FRACTIONS = 4, 10
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def fit(curve: Curve, poles: Poles) -> Fit:
     classes = _widened(classes, classes[shares.argmax()], models)
     low, _, high = _quantiles(classes, shares)
     candidates, masses, continuum = poles.near(low - (high - low), high + (high - low))
-    values = np.array([float(candidate * poles.exponent) for candidate in candidates])
+    values = candidates[0] / candidates[1] * float(poles.exponent)
     # Each gap of the grid stands for those up to half way to the next.
     odds = poles.neighbour_odds(candidates, models.grid * math.sqrt(models.grid[0] / models.grid[1]))
     joint = shares[:, None] * masses * np.array([part.density(values, odds) for part in classes])
@@ -127,6 +127,7 @@ def fit(curve: Curve, poles: Poles) -> Fit:
             orders[int(part.order)] = orders.get(int(part.order), 0.0) + float(share)
     best = classes[shares.argmax()]
     misfit, fitted = _misfit(models, best)
-    fractions = dict(zip(candidates, joint.sum(axis=0).tolist(), strict=True))
+    likeliest = np.argsort(-joint.sum(axis=0))[:_LISTED_FRACTIONS]
+    fractions = {Fraction(*candidates[:, k].tolist()): float(joint[:, k].sum()) for k in likeliest}
     onset = float(models.onsets[best.best_covariance])
     return Fit(float(middle), Interval(float(low), float(high)), orders, fractions, misfit, onset, fitted)

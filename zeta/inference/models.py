@@ -11,7 +11,7 @@ and everything else is linear and is integrated out exactly.
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from itertools import combinations_with_replacement
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class ModelClass:
     def density(self, values: Floats, odds: Floats) -> Floats:
         """`odds` weighs each gap of the grid at each value."""
         scores = (values[:, None] - self.means) / self.deviations
-        shapes = np.exp(-0.5 * scores**2) * odds[:, self.gaps]
+        shapes = np.exp(np.maximum(-0.5 * scores**2, -300)) * odds[:, self.gaps]
         return np.asarray(shapes @ (self.weights / self.deviations) / math.sqrt(2 * math.pi))
 
 
@@ -65,101 +65,113 @@ class Models:
         covariances = self.noise + self._transients()
         factors = np.linalg.cholesky(covariances * (1 + 1e-11 * np.eye(len(curve.low))))
         self.whiten = np.linalg.inv(factors)
+        ones = self.whiten.sum(axis=2, keepdims=True)
+        self._information = (ones**2).sum(axis=(1, 2))
         self._log_prior = np.log(prior / prior.sum()) - np.log(np.einsum("gbb->gb", factors)).sum(axis=1)
-        self._ones = self.whiten.sum(axis=2)
-        self._information = (self._ones**2).sum(axis=1)
+        self._log_prior -= 0.5 * np.log(self._information)
+        # A curve times this is what is left of it, whitened, once a constant is fitted, and then that
+        # constant.
+        constant = self.whiten.mT @ ones / self._information[:, None, None]
+        self._split = np.concatenate([self.whiten.mT - constant * ones.mT, constant], axis=2)
 
     def _transients(self) -> Floats:
         low, high = self.curve.low, self.curve.high
         rates = (self.gaps[:, None] * _RATE_RATIO ** np.arange(_RATES))[:, :, None]
         start, stop = (np.maximum(edge - self.onsets[:, None, None], 0) for edge in (low, high))
-        shapes = (np.exp(-rates * start) - np.exp(-rates * stop)) / (high - low) * (rates < _FASTEST_RATE)
+        shapes = (
+            (np.exp(-(rates * start).clip(max=100)) - np.exp(-(rates * stop).clip(max=100)))
+            / (high - low)
+            * (rates < _FASTEST_RATE)
+        )
         shapes *= calibration.TRANSIENT_SIZE * max(1.0, math.sqrt(self.level))
         # Before the onset, the curve may do anything.
         share, least = calibration.EARLY_SPREAD
         free = (low < self.onsets[:, None]) * (share * self.level + least) ** 2
         return np.asarray(shapes.transpose(0, 2, 1) @ shapes + free[:, :, None] * np.eye(len(low)))
 
-    def _roots(self, logs: float) -> tuple[Floats, Floats]:
+    def _roots(self, logs: float, onsets: Floats) -> tuple[Floats, Floats]:
         """Return how far before the onset the log polynomial's mean root may lie, and the log prior of that.
 
         The slope λ − logs/x is positive only past x = logs/λ, and the root lags by about half of that. Its
         prior is Student's t with 3 degrees of freedom, whose normalising constant is π·√3/2.
         """
-        centre = self.onsets[:, None] / 2 + logs / (2 * self.level)
+        centre = onsets / 2 + logs / (2 * self.level)
         back, scale = (
-            (centre + calibration.ROOT_DISTANCE) * _ROOT_RATIO**_ROOTS,
+            (centre + calibration.ROOT_DISTANCE) * _ROOT_RATIO ** _ROOTS[:, None],
             centre + calibration.ROOT_SCALE,
         )
         cell = back * math.log(_ROOT_RATIO) / (scale * math.pi * math.sqrt(3) / 2)
         return back, np.log(cell) - 2 * np.log1p(((back - centre) / scale) ** 2 / 3)
 
-    def _shapes(self, order: float, ties: int) -> tuple[Floats, Floats, Floats]:
-        """Return, by (covariance, root): the mean less λ, corrections of unit prior, and the log prior."""
+    def _shapes(self, order: float, ties: int) -> tuple[list[Floats], Floats]:
+        """Return the mean less λ and its corrections of unit prior, by (onset, gap, root, bin), and the log
+        prior. An axis on which one of them does not depend has length 1."""
         low, high, logs = self.curve.low, self.curve.high, abs(order - 1) + ties
         if not logs:
-            return (
-                np.zeros((len(self.gaps), 1, len(low))),
-                np.zeros((len(self.gaps), 1, 2, len(low))),
-                np.zeros(1),
-            )
-        (back, log_prior), onsets = self._roots(logs), self.onsets[:, None, None]
-        x0, x1 = (np.maximum(edge - onsets, 0) + back[:, :, None] for edge in (low, high))
+            return [np.zeros((1, 1, 1, len(low)))], np.zeros(1)
+        onsets = self.onsets[:: len(self.grid), None, None, None]
+        back, log_prior = self._roots(logs, onsets)
+        x0, x1 = (np.maximum(edge - onsets, 0) + back for edge in (low, high))
         x1 = np.maximum(x1, x0 + 1e-3)
-        mean = -(order - 1) * np.log(x1 / x0) / (x1 - x0)
+        inverse = np.log(x1 / x0) / (x1 - x0)
         # Σ 1/(x − a) over roots a is logs/x + logs·mean(a)/x² + logs·mean(a²)/x³ + …. The mean root may be
         # off by half a cell of its grid, and several roots also spread about it. These are the bins' means.
-        slack = math.log(_ROOT_RATIO) / 2 * back[:, :, None]
+        slack = math.log(_ROOT_RATIO) / 2 * back
         spread = slack**2 + max(logs - 1, 0) * (calibration.ROOT_VARIANCE + onsets)
         corrections = [logs * slack / (x0 * x1), logs * spread * (x0 + x1) / (2 * (x0 * x1) ** 2)]
         if not ties:
-            return mean, np.stack(corrections, axis=2), log_prior
-        gaps, separation = self.gaps[:, None, None], partial(log_separation, int(order), ties)
-        start, stop, nudge = np.log(gaps * x0), np.log(gaps * x1), 0.1
-        near, wider = (
-            (ties * (stop - start) + separation(stop + shift) - separation(start + shift)) / (x1 - x0)
-            for shift in (0.0, nudge)
+            return [-(order - 1) * inverse, *corrections], log_prior[..., 0]
+        gaps = self.grid[:, None, None]
+        (start, start_rate), (stop, stop_rate) = (
+            log_separation(int(order), ties, np.log(gaps) + np.log(x)) for x in (x0, x1)
         )
         # A simple pole has no root of its own, so the root's corrections die with the near tie.
-        damping = np.exp(-gaps * x0 / 2) if order == 1 else 1.0
+        damping = np.exp(-gaps / 2 * x0) if order == 1 else 1.0
         # The log gap is uniform within a cell of its grid, or a little beyond, and has about this deviation.
-        by_gap = (wider - near) / nudge * math.log(_GAP_RATIO) / math.sqrt(2 * math.pi)
-        tie_prior = calibration.TIE_GAP_POWER * np.log(self.gaps)[:, None] + calibration.TIE_PENALTY
-        return (
-            mean - near,
-            np.stack([*(part * damping for part in corrections), by_gap], axis=2),
-            log_prior - tie_prior,
-        )
+        by_gap = (stop_rate - start_rate) * (math.log(_GAP_RATIO) / math.sqrt(2 * math.pi) / (x1 - x0))
+        mean = -(order - 1 + ties) * inverse - (stop - start) / (x1 - x0)
+        tie_prior = calibration.TIE_GAP_POWER * np.log(gaps) + calibration.TIE_PENALTY
+        return [mean, *(part * damping for part in corrections), by_gap], (log_prior - tie_prior)[..., 0]
 
     def evaluate(self, order: float, ties: int) -> ModelClass:
         """Integrate out λ, under a flat prior, and the corrections, for every covariance and root."""
-        mean, corrections, log_prior = self._shapes(order, ties)
-        vectors = np.concatenate([(self.curve.mean - mean)[:, :, None], corrections], axis=2)
-        white = vectors.reshape(len(vectors), -1, vectors.shape[-1]) @ self.whiten.transpose(0, 2, 1)
-        along = white @ (self._ones / self._information[:, None])[:, :, None]
-        white = (white - along * self._ones[:, None]).reshape(vectors.shape)
-        along = along.reshape(vectors.shape[:3])
-        gram = white @ white.swapaxes(2, 3)
-        unit = np.eye(corrections.shape[2])
-        precision = (gram[..., 1:, 1:] + unit) * (1 + 1e-12 * unit)
-        solved = np.linalg.solve(precision, np.stack([gram[..., 0, 1:], along[..., 1:]], axis=-1))
-        amounts, log_determinant = solved[..., 0], np.linalg.slogdet(precision)[1]
-        squares = gram[..., 0, 0] - (amounts * gram[..., 0, 1:]).sum(axis=-1)
-        means = along[..., 0] - (amounts * along[..., 1:]).sum(axis=-1)
-        variances = 1 / self._information[:, None] + (along[..., 1:] * solved[..., 1]).sum(axis=-1)
-        log_weights = log_prior + (self._log_prior - 0.5 * np.log(self._information))[:, None]
-        log_weights = (log_weights - 0.5 * (np.abs(squares) + log_determinant)).ravel()
+        (mean, *corrections), log_prior = self._shapes(order, ties)
+        count, (*_, roots, bins) = len(corrections), mean.shape
+        vectors = np.empty((len(self.gaps) // len(self.grid), len(self.grid), count + 1, roots, bins))
+        for i, vector in enumerate([*corrections, self.curve.mean - mean]):
+            vectors[:, :, i] = vector
+        vectors = vectors.reshape(len(self.gaps), count + 1, roots, bins)
+        white = (vectors.reshape(len(vectors), -1, bins) @ self._split).reshape(*vectors.shape[:3], bins + 1)
+        # The form holds the whitened products of the corrections and the residual, bordered by the λ that
+        # each of them would give alone. Eliminating the corrections leaves χ², λ, and what they add to its
+        # variance.
+        form = np.zeros((count + 2, count + 2, len(vectors), roots))
+        for i, j in combinations_with_replacement(range(count + 1), 2):
+            form[i, j] = form[j, i] = np.vecdot(white[:, i, :, :-1], white[:, j, :, :-1])
+        form[-1, :-1] = form[:-1, -1] = white[..., -1].swapaxes(0, 1)
+        for i in range(count):
+            form[i, i] = (form[i, i] + 1) * (1 + 1e-12)
+        reduced, log_determinant = form, np.zeros(1)
+        for _ in range(count):
+            log_determinant = log_determinant + np.log(np.abs(reduced[0, 0]))
+            reduced = reduced[1:, 1:] - reduced[1:, :1] * (reduced[:1, 1:] / reduced[0, 0])
+        (squares, means), variances = reduced[0], 1 / self._information[:, None] - reduced[1, 1]
+        log_weights = self._log_prior[:, None] - 0.5 * (np.abs(squares) + log_determinant)
+        log_weights = (log_weights.reshape(-1, len(self.grid), roots) + log_prior).ravel()
         kept = np.argsort(-log_weights)[:_KEPT]
-        weights = np.exp(log_weights - log_weights[kept[0]])
-        best = np.unravel_index(kept[0], means.shape)
+        weights = np.exp(np.maximum(log_weights - log_weights[kept[0]], -300))
+        covariance, root = divmod(int(kept[0]), roots)
+        best, (*shapes, residual) = form[..., covariance, root], vectors[covariance, :, root]
+        best_corrections = np.reshape(shapes, (count, bins))
+        amounts = np.linalg.solve(best[:count, :count], best[:count, count])
         return ModelClass(
             order,
             float(log_weights[kept[0]] + np.log(weights.sum())),
             weights[kept] / weights[kept].sum(),
             means.ravel()[kept],
             np.sqrt(np.abs(variances.ravel()[kept])),
-            kept // means.shape[1] % len(self.grid),
-            int(best[0]),
-            means[best] + mean[best] + amounts[best] @ corrections[best],
-            corrections[best],
+            kept // roots % len(self.grid),
+            covariance,
+            means[covariance, root] + self.curve.mean - residual + amounts @ best_corrections,
+            best_corrections,
         )

@@ -1,7 +1,6 @@
 """What a formula's degree and exponents foretell of the poles, before any curve is seen."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
@@ -25,6 +24,14 @@ def _largest_prime_factors() -> Integers:
         if largest[prime] == 1:
             largest[prime::prime] = prime
     return largest[1:]
+
+
+@cache
+def _unit_fractions() -> tuple[Floats, Integers]:
+    """Return every p/q in (0, 1] with a denominator that a neighbour may have, in order, and its q."""
+    q, p = np.array(np.tril_indices(_MOST_NEIGHBOURS)) + 1
+    ranking = np.argsort(p / q)
+    return (p / q)[ranking], q[ranking]
 
 
 @dataclass(frozen=True)
@@ -106,35 +113,35 @@ class Poles:
             mass[[self.weighted_degree % k == 0 for k in range(1, len(q) + 1)]] += extra
         return np.asarray(mass)
 
-    def neighbour_odds(self, thresholds: Sequence[Fraction], gaps: Floats) -> Floats:
+    def neighbour_odds(self, thresholds: Integers, gaps: Floats) -> Floats:
         """Return how plausible a later pole is within each gap of slope above each threshold, at most 1.
 
         That pole is a fraction too, and no simple fraction has another beside it.
         """
-        q, mass = _DENOMINATORS[:_MOST_NEIGHBOURS], self._masses[:_MOST_NEIGHBOURS]
-        widths = gaps[:, None] / float(self.exponent)
-        p, k = np.reshape([value.as_integer_ratio() for value in thresholds], (-1, 2, 1, 1)).swapaxes(0, 1)
-        share = np.floor(p * q % k / k + widths * q) @ mass / (widths[:, 0] * (q @ mass))
+        fractions, denominators = _unit_fractions()
+        below = np.concatenate([[0.0], np.cumsum(self._masses[denominators - 1])])
+        widths = gaps / float(self.exponent)
+        starts = thresholds[0] % thresholds[1] / thresholds[1]
+        wholes, ends = np.divmod(starts[:, None] + widths, 1)
+        first, last = (below[np.searchsorted(fractions, end, "right")] for end in (starts[:, None], ends))
+        share = (wholes + (last - first) / below[-1]) / widths
         return np.asarray(share.clip(calibration.LEAST_NEIGHBOUR_ODDS, 1))
 
-    def near(self, low: float, high: float) -> tuple[list[Fraction], Floats, float]:
-        """Return the simplest thresholds whose slopes lie in a range, their prior masses, and the density,
-        per unit of slope, of everything else."""
+    def near(self, low: float, high: float) -> tuple[Integers, Floats, float]:
+        """Return the simplest thresholds whose slopes lie in a range, as a row of numerators and one of
+        denominators, their prior masses, and the density, per unit of slope, of everything else."""
         low, high = max(low / self.exponent, 0.0), max(high / self.exponent, 0.0)
         q, mass, usual = _DENOMINATORS, self._masses, self._usual_denominator
         density = _COPRIME * q * mass
         # A unit interval holds about _COPRIME·q²/2 fractions whose denominators are at most q.
         listed = int(min(math.sqrt(2 * _MOST_CANDIDATES / (_COPRIME * (high - low) + 1e-12)), len(q)))
         first, last = np.maximum(np.ceil(low * q[:listed]), 1), np.floor(high * q[:listed])
-        pairs = [
-            (p, k + 1)
-            for k in map(int, np.flatnonzero(first <= last))
-            for p in range(int(first[k]), int(last[k]) + 1)
-        ]
-        candidates = [Fraction(p, k) for p, k in pairs if math.gcd(p, k) == 1]
+        numerators = first[:, None] + np.arange(np.max(last - first, initial=-1) + 1)
+        rows, columns = np.nonzero(numerators <= last[:, None])
+        pairs = np.array([numerators[rows, columns], q[rows]], np.int64)
+        candidates = pairs[:, np.gcd(*pairs) == 1]
         # This is the integral of the density past the last denominator.
         tail = calibration.DENOMINATOR_POWER - 1
         beyond = _COPRIME * usual / tail * (1 + len(q) / usual) ** -tail
         rest = density[listed:].sum() + beyond + calibration.CONTINUUM_SHARE * density.sum()
-        masses = mass[[candidate.denominator - 1 for candidate in candidates]]
-        return candidates, masses, float(rest / self.exponent)
+        return candidates, mass[candidates[1] - 1], float(rest / self.exponent)

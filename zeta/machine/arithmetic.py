@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -17,7 +18,7 @@ from zeta.machine.codes import LANES, ZERO_EXPONENT, Format
 PIECE = 16
 _DOUBLES = ir.VectorType(ir.DoubleType(), PIECE)
 _WORDS = ir.VectorType(ir.IntType(64), PIECE)
-_TWO_52 = 2.0**52
+_TWO_52, _LOG_2 = 2.0**52, math.log(2)
 
 
 class Vector:
@@ -64,8 +65,46 @@ class Vector:
 
     def exponent(self) -> Vector:
         bits = self.builder.lshr(self.builder.bitcast(self.call("fabs").value, _WORDS), _WORDS([52] * PIECE))
-        placed = self.builder.or_(bits, self.builder.bitcast(self.like(_TWO_52).value, _WORDS))
-        return self.like(self.builder.bitcast(placed, _DOUBLES)) - (_TWO_52 + 1023)
+        return self.with_digits(_TWO_52, bits) - (_TWO_52 + 1023)
+
+    def with_digits(self, power: float, digits: Any) -> Vector:
+        """Return a power of two with these 52 bits as its mantissa."""
+        placed = self.builder.or_(digits, self.builder.bitcast(self.like(power).value, _WORDS))
+        return self.like(self.builder.bitcast(placed, _DOUBLES))
+
+    def polynomial(self, coefficients: Sequence[float]) -> Vector:
+        total = self.like(coefficients[-1])
+        for coefficient in reversed(coefficients[:-1]):
+            total = total.call("fmuladd", self, self.like(coefficient))
+        return total
+
+    def coarse_exp(self) -> tuple[Vector, Vector]:
+        """Return e^r and k, where this value is k·log 2 + r."""
+        x = self.where("<", -1e12, -1e12, self)
+        whole = (x * (1 / _LOG_2)).call("rint")
+        return (x - whole * _LOG_2).polynomial([1 / math.factorial(k) for k in range(8)]), whole
+
+    def coarse_log(self, exponent: Vector | float = 0.0) -> Vector:
+        """Return the logarithm of this value times 2^exponent. At 0 it is −10¹². Below 0 and at ∞ it is
+        NaN."""
+        builder, scaled = self.builder, self * math.sqrt(2)
+        digits = builder.and_(builder.bitcast(scaled.value, _WORDS), _WORDS([2**52 - 1] * PIECE))
+        # The mantissa of the scaled value is √2 times a number between 1/√2 and √2, whose logarithm is
+        # 2·atanh z.
+        mantissa = self.with_digits(1.0, digits)
+        z = (mantissa - math.sqrt(2)) / (mantissa + math.sqrt(2))
+        value = (
+            z * (z * z).polynomial([2 / (2 * k + 1) for k in range(4)])
+            + (scaled.exponent() + exponent) * _LOG_2
+        )
+        return self.where(">", 0.0, value, -1e12) + self.where("<", 0.0, math.nan, self * 0.0)
+
+    def normal(self) -> Vector:
+        """Turn a uniform draw into a standard normal one, by Box and Muller's method. The radius hardly
+        depends on the lower half of the draw's digits, so they give the angle."""
+        angle = (self * 2.0**26 - (self * 2.0**26).call("rint")) * math.pi
+        sine = angle * (angle * angle).polynomial([(-1) ** k / math.factorial(2 * k + 1) for k in range(6)])
+        return (self.coarse_log() * -2.0).call("sqrt") * sine
 
 
 Number = tuple[Vector, ...]
@@ -106,6 +145,13 @@ class Double:
     def exponent(self, a: Number) -> Number:
         return self.from_double(a[0].exponent())
 
+    def coarse_exp(self, a: Number) -> Number:
+        mantissa, exponent = a[0].coarse_exp()
+        return self.from_double(mantissa * exponent.power_of_two())
+
+    def coarse_log(self, a: Number) -> Number:
+        return (a[0].coarse_log(),)
+
     def select(self, a: Number, b: Number, c: Number) -> Number:
         return tuple(a[0].where(">", 0.0, yes, no) for yes, no in zip(b, c, strict=True))
 
@@ -118,6 +164,9 @@ class Double:
             codes.MULTIPLY_SUBTRACT: lambda a, b, c: self.multiply_add(self.negate(a), b, c),
             codes.DIVIDE: lambda a, b, c: self.divide(a, b),
             codes.ROOT: lambda a, b, c: self.root(a),
+            codes.COARSE_EXP: lambda a, b, c: self.coarse_exp(a),
+            codes.COARSE_LOG: lambda a, b, c: self.coarse_log(a),
+            codes.NORMAL: lambda a, b, c: self.from_double(a[0].normal()),
             codes.ABSOLUTE: lambda a, b, c: self.select(self.negate(a), self.negate(a), a),
             codes.SELECT: self.select,
             codes.ROUND: lambda a, b, c: self.from_double(self.to_double(a).call("rint")),
@@ -162,6 +211,10 @@ class DoubleDouble(Double):
         remainder = (-guess).call("fma", guess, a[0]) + a[1]
         return self._renormalise(guess, guess.where(">", 0.0, remainder / (guess + guess), 0.0))
 
+    def coarse_log(self, a: Number) -> Number:
+        # The low word must reach the result, or the rounding probe could not see it change.
+        return self._renormalise(a[0].coarse_log(), a[0].where(">", 0.0, a[1] / a[0], 0.0))
+
 
 class Wide(Double):
     """A mantissa in [1, 2) and a separate binary exponent."""
@@ -202,8 +255,18 @@ class Wide(Double):
     def exponent(self, a: Number) -> Number:
         return self.from_double(a[1])
 
+    def coarse_exp(self, a: Number) -> Number:
+        return self._normalise(*self.to_double(a).coarse_exp())
+
+    def coarse_log(self, a: Number) -> Number:
+        return self.from_double(a[0].coarse_log(a[1]))
+
 
 _FORMATS = {Format.DOUBLE: Double(), Format.DOUBLE_DOUBLE: DoubleDouble(), Format.WIDE: Wide()}
+
+
+def _pointer(builder: Any, address: Any, lane: int, kind: Any) -> Any:
+    return builder.inttoptr(builder.add(address, address.type(8 * lane)), kind.as_pointer())
 
 
 def _execute(typing_context: Any, code: Any, target: Any, a: Any, b: Any, c: Any, plane: Any) -> Any:
@@ -213,10 +276,9 @@ def _execute(typing_context: Any, code: Any, target: Any, a: Any, b: Any, c: Any
         code, target, *operands, plane = arguments
 
         def pointers(address: Any, piece: int, planes: int) -> list[Any]:
-            first = builder.add(address, address.type(8 * piece))
             return [
-                builder.inttoptr(at, _DOUBLES.as_pointer())
-                for at in (first, builder.add(first, plane))[:planes]
+                _pointer(builder, at, piece, _DOUBLES)
+                for at in (address, builder.add(address, plane))[:planes]
             ]
 
         done = builder.append_basic_block()
@@ -263,6 +325,45 @@ def _copy(typing_context: Any, target: Any, source: Any) -> Any:
     return types.void(types.int64, types.int64), generate
 
 
+def _fill(typing_context: Any, target: Any, value: Any) -> Any:
+    """Write one value to LANES doubles at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first = builder.insert_element(_DOUBLES(None), arguments[1], ir.IntType(32)(0))
+        values = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), PIECE)(None))
+        for piece in range(0, LANES, PIECE):
+            builder.store(values, _pointer(builder, arguments[0], piece, _DOUBLES), align=8)
+
+    return types.void(types.int64, types.float64), generate
+
+
+def _draw(typing_context: Any, target: Any, generator: Any) -> Any:
+    """Draw from (0, 1) in every lane, each by its own SFC64 stream. The generator is 4 × LANES words."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def words(value: int) -> Any:
+            return _WORDS([value] * PIECE)
+
+        for piece in range(0, LANES, PIECE):
+            places = [_pointer(builder, arguments[1], row * LANES + piece, _WORDS) for row in range(4)]
+            a, b, c, counter = (builder.load(place, align=8) for place in places)
+            word = builder.add(builder.add(a, b), counter)
+            state = (
+                builder.xor(b, builder.lshr(b, words(11))),
+                builder.add(c, builder.shl(c, words(3))),
+                builder.add(builder.or_(builder.shl(c, words(24)), builder.lshr(c, words(40))), word),
+                builder.add(counter, words(1)),
+            )
+            for value, place in zip(state, places, strict=True):
+                builder.store(value, place, align=8)
+            draw = Vector(builder, None).with_digits(1.0, builder.lshr(word, words(12))) - (1 - 2.0**-53)
+            builder.store(draw.value, _pointer(builder, arguments[0], piece, _DOUBLES), align=8)
+
+    return types.void(types.int64, types.int64), generate
+
+
+fill = intrinsic(_fill)
+draw_uniform = intrinsic(_draw)
 copy_piece = intrinsic(_copy)
 execute = intrinsic(_execute)
 call_back = intrinsic(_call_back)

@@ -16,12 +16,14 @@ LANES = 64
 
 # An instruction is (operation, destination, a, b, c). These take registers as operands.
 ADD, SUBTRACT, MULTIPLY, MULTIPLY_ADD, MULTIPLY_SUBTRACT, DIVIDE, ROOT = range(7)
-ABSOLUTE, SELECT, ROUND, POWER_OF_TWO, EXPONENT, COPY, FROM_DOUBLE, TO_DOUBLE = range(7, 15)
-ARITHMETIC = 16
+# These three are good to about 1e-7 in any format, which is enough for a proposal or an acceptance test.
+COARSE_EXP, COARSE_LOG, NORMAL = range(7, 10)
+ABSOLUTE, SELECT, ROUND, POWER_OF_TWO, EXPONENT, COPY, FROM_DOUBLE, TO_DOUBLE = range(10, 18)
+ARITHMETIC = 18
 # These give a value that comes from outside the tape.
-UNIFORM, LOAD, SETTING, PARAMETER, STEP = range(16, 21)
+UNIFORM, LOAD, SETTING, PARAMETER, STEP = range(18, 23)
 # These act on the outside, or steer the tape, and give no value.
-STORE, TALLY, NEXT_ROW, CALL, LOOP, END_LOOP, ASSIGN, HALT = range(21, 29)
+STORE, TALLY, NEXT_ROW, CALL, LOOP, END_LOOP, ASSIGN, HALT = range(23, 31)
 
 # Settings: the depth log n, the power of the prior, the log hardness of the inequalities, and the same
 # three at the previous level.

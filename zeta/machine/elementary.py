@@ -1,17 +1,15 @@
 """Elementary functions as tape code, so that they are vectorised and as precise as the tape's format."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
 
 from zeta.machine import codes
-from zeta.machine.tape import Tape, Value
+from zeta.machine.tape import Value
 
 LOG_2 = Fraction("0.693147180559945309417232121458176568075500134")
 PI = Fraction("3.141592653589793238462643383279502884197169399")
-# Enough for a proposal or an acceptance test, whatever the format.
-COARSE = 1e-7
 
 
 def _exp_term(k: int) -> Fraction:
@@ -36,73 +34,55 @@ def _coefficients(term: Callable[[int], Fraction], reach: float, accuracy: float
     return [term(k) if accuracy < 1e-20 else float(term(k)) for k in range(count)]
 
 
-def _series(x: Value, term: Callable[[int], Fraction], reach: float, accuracy: float = 0) -> Value:
+def _series(x: Value, term: Callable[[int], Fraction], reach: float) -> Value:
     """Sum term(k)·x^k by Horner's rule, far enough for |x| ≤ reach."""
     total = x.tape.zero
-    for coefficient in reversed(_coefficients(term, reach, accuracy or x.tape.format.rounding)):
+    for coefficient in reversed(_coefficients(term, reach, x.tape.format.rounding)):
         total = total * x + coefficient
     return total
 
 
-def _reduced_exp(x: Value, accuracy: float) -> tuple[Value, Value]:
+def _reduced_exp(x: Value) -> tuple[Value, Value]:
     """Return 2^k and e^r − 1, where x = k log 2 + r."""
     x = x.larger(-1e12)
     whole = (x * float(1 / LOG_2)).unary(codes.ROUND)
     rest = x - whole * LOG_2
-    return whole.unary(codes.POWER_OF_TWO), rest * _series(rest, _exp_term, 0.35, accuracy)
+    return whole.unary(codes.POWER_OF_TWO), rest * _series(rest, _exp_term, 0.35)
 
 
-def exp(x: Value, accuracy: float = 0) -> Value:
-    scale, excess = _reduced_exp(x, accuracy)
+def exp(x: Value) -> Value:
+    scale, excess = _reduced_exp(x)
     return scale * excess + scale
 
 
 def expm1(x: Value) -> Value:
-    scale, excess = _reduced_exp(x, 0)
+    scale, excess = _reduced_exp(x)
     # Selecting the exact zero keeps the rounding probe from seeing a cancellation in 1 − 1.
     return (abs(x) - 0.34).where(scale * excess + (scale - 1), excess)
 
 
-def _log_ratio(z: Value, accuracy: float = 0) -> Value:
+def _log_ratio(z: Value) -> Value:
     """log((1+z)/(1−z)) for |z| < 0.172."""
-    return (z + z) * _series(z * z, _atanh_term, 0.0296, accuracy)
+    return (z + z) * _series(z * z, _atanh_term, 0.0296)
 
 
-def log(x: Value, accuracy: float = 0) -> Value:
+def log(x: Value) -> Value:
     """The logarithm. At 0 it is finite but very negative, and below 0 it is NaN."""
     whole = (x * math.sqrt(2)).unary(codes.EXPONENT)
     mantissa = x * (-whole).unary(codes.POWER_OF_TWO)
-    value = _log_ratio((mantissa - 1) / (mantissa + 1), accuracy) + whole * LOG_2
+    value = _log_ratio((mantissa - 1) / (mantissa + 1)) + whole * LOG_2
     return x.where(value, x.sqrt() - 1e12)
-
-
-def log_product(factors: Sequence[Value], powers: Sequence[int]) -> Value:
-    """Return Σ power·log(factor), coarsely. Exponents are summed apart from mantissas, so that one
-    logarithm serves and nothing overflows."""
-    tape, exponents = factors[0].tape, [factor.unary(codes.EXPONENT) for factor in factors]
-    parts = list(zip(factors, exponents, powers, strict=True))
-    mantissa = tape.product((x * (-e).unary(codes.POWER_OF_TWO)) ** k for x, e, k in parts)
-    return log(mantissa, COARSE) + tape.sum(e * k for _, e, k in parts) * LOG_2
-
-
-def rough_log(x: Value) -> Value:
-    """log |x| to within 0.06, from the exponent and a chord through the mantissa."""
-    whole = x.unary(codes.EXPONENT)
-    return (whole + abs(x) * (-whole).unary(codes.POWER_OF_TWO) - 1) * float(LOG_2)
 
 
 def log1p(x: Value) -> Value:
     return (abs(x) - 0.29).where(log(1 + x), _log_ratio(x / (2 + x)))
 
 
-def _small_sin(x: Value, accuracy: float = 0) -> Value:
-    return x * _series(-(x * x), _sin_term, 2.47, accuracy)
-
-
 def sin(x: Value) -> Value:
     turns = (x * float(1 / PI)).unary(codes.ROUND)
     odd = abs(turns - 2 * (turns * 0.5).unary(codes.ROUND))
-    value = _small_sin(x - turns * PI)
+    rest = x - turns * PI
+    value = rest * _series(-(rest * rest), _sin_term, 2.47)
     return (odd - 0.5).where(-value, value)
 
 
@@ -174,18 +154,3 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "max": Value.larger,
     "min": Value.smaller,
 }
-
-
-def exponential(tape: Tape) -> Value:
-    """Draw from the unit exponential distribution."""
-    return -log(tape.uniform(), COARSE)
-
-
-def normal(tape: Tape) -> Value:
-    """Draw from the standard normal distribution, by Box and Muller's method, two at a time."""
-    if not tape.spare_normals:
-        radius = (2 * exponential(tape)).sqrt()
-        half_sine = _small_sin(tape.uniform() * math.pi - math.pi / 2, COARSE)
-        square = half_sine * half_sine
-        tape.spare_normals += [radius * (1 - 2 * square), 2 * radius * half_sine * abs(1 - square).sqrt()]
-    return tape.spare_normals.pop()

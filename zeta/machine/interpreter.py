@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zeta.machine import codes
-from zeta.machine.arithmetic import PIECE, call_back, copy_piece, execute
+from zeta.machine.arithmetic import PIECE, call_back, copy_piece, draw_uniform, execute, fill
 from zeta.machine.codes import LANES, Floats, Integers
 from zeta.machine.jit import compiled
 
@@ -45,20 +45,6 @@ class Scratch(NamedTuple):
 
 
 @compiled
-def fill_uniform(generator: Words, out: Floats, start: int) -> None:
-    """Draw from (0, 1) in every lane, each by its own SFC64 stream. `generator` is flat: 4 × LANES words."""
-    first = np.uint64(start)
-    for lane in range(LANES):
-        a, b, c = generator[lane], generator[LANES + lane], generator[2 * LANES + lane]
-        word = a + b + generator[3 * LANES + lane]
-        generator[lane] = b ^ (b >> np.uint64(11))
-        generator[LANES + lane] = c + (c << np.uint64(3))
-        generator[2 * LANES + lane] = ((c << np.uint64(24)) | (c >> np.uint64(40))) + word
-        generator[3 * LANES + lane] += np.uint64(1)
-        out[first + np.uint64(lane)] = (np.int64(word >> np.uint64(12)) + 0.5) * 2.0**-52
-
-
-@compiled
 def _compute(code: NDArray[np.int32], at: int, base: np.int64, lanes: int, format: int) -> int:
     """Run arithmetic from line `at`, and return the first line that is something else."""
     size, offset = 8 * lanes * (2 if format else 1), format * codes.ARITHMETIC
@@ -91,7 +77,10 @@ def interpret(
     """Run one program on replicates that fill two chunks or more, with the first one's steps and streams."""
     code, table, state = programs.code, programs.table, particles.state
     memory, tallies, energies, dice, loops_left = scratch
-    steps, generator = particles.steps[replicates[0]], particles.generators[replicates[0]]
+    steps, generator = (
+        particles.steps[replicates[0]],
+        np.int64(particles.generators[replicates[0]].ctypes.data),
+    )
     start, end, first_constant, last_constant, first_row, last_row = programs.extents[index]
     size = state.shape[2] // len(particles.steps)
     lanes, lowest, highest = chunk_size(programs, particles), replicates[0] * size, replicates[1] * size
@@ -99,11 +88,13 @@ def interpret(
     stride, base, outside = lanes * planes, np.int64(memory.ctypes.data), np.int64(state.ctypes.data)
     for constant in range(last_constant - first_constant):
         for plane in range(planes):
-            value = programs.constants[first_constant + constant, plane]
-            for lane in range(lanes):
-                memory[np.uint64(constant * stride + plane * lanes + lane)] = value
+            for block in range(plane * lanes, (plane + 1) * lanes, LANES):
+                fill(
+                    base + 8 * (constant * stride + block),
+                    programs.constants[first_constant + constant, plane],
+                )
     for first in range(lowest, highest, lanes):
-        fill_uniform(generator, dice, 0)
+        draw_uniform(np.int64(dice.ctypes.data), generator)
         row, at = first_row + int(dice[0] * (last_row - first_row)), start
         while at < end:
             at = _compute(code, at, base, lanes, programs.format)
@@ -111,7 +102,7 @@ def interpret(
             at += 1
             if operation == codes.UNIFORM:
                 for block in range(0, lanes, LANES):
-                    fill_uniform(generator, memory, target * stride + block)
+                    draw_uniform(base + 8 * (target * stride + block), generator)
             elif operation == codes.LOAD or operation == codes.STORE:
                 # Partners 1 and 2 are distinct runs of particles from outside this chunk. They stand still
                 # while it moves, which keeps a move that reads them exactly reversible.
@@ -141,8 +132,7 @@ def interpret(
                 else:
                     value = steps[row] if operation == codes.STEP else table[row, b]
                 for block in range(target * stride, target * stride + lanes, LANES):
-                    for lane in range(LANES):
-                        memory[np.uint64(block + lane)] = value
+                    fill(base + 8 * block, value)
             elif operation == codes.TALLY:
                 for block in range(0, lanes, LANES):
                     total = _sum(memory, a * stride + block)
@@ -154,7 +144,7 @@ def interpret(
                 row = row + 1 if row + 1 < last_row else first_row
                 tallies[row, codes.ATTEMPTS] += lanes
                 if b:
-                    fill_uniform(generator, dice, 0)
+                    draw_uniform(np.int64(dice.ctypes.data), generator)
             elif operation == codes.CALL:
                 call_back(programs.callback, 2 * b + (first > 0))
             elif operation == codes.LOOP:

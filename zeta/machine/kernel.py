@@ -3,8 +3,9 @@
 import numpy as np
 
 from zeta.machine import codes
+from zeta.machine.arithmetic import draw_uniform
 from zeta.machine.codes import LANES, Floats, Format, Integers
-from zeta.machine.interpreter import Particles, Programs, Scratch, chunk_size, fill_uniform, interpret
+from zeta.machine.interpreter import Particles, Programs, Scratch, chunk_size, interpret
 from zeta.machine.jit import cached, compiled
 
 # The columns of a report, each summed over levels.
@@ -29,7 +30,7 @@ def _resample(particles: Particles, replicate: int, rows: int, wide: bool, repor
     report[LOG_RATIO] += top + np.log(total / count)
     report[WEIGHT_VARIANCE] += count * squares / total**2 - 1
     spare, ancestors = np.empty(count), np.empty(count, np.uint64)
-    fill_uniform(particles.generators[replicate], spare, 0)
+    draw_uniform(np.int64(spare.ctypes.data), np.int64(particles.generators[replicate].ctypes.data))
     ancestor, reach, spacing = 0, weights[0], total / count
     for i in range(count):
         while reach < (i + spare[0]) * spacing and ancestor < count - 1:

@@ -21,6 +21,11 @@ _OPERANDS = np.zeros(32, np.int64)
 _OPERANDS[: codes.ARITHMETIC] = _OPERANDS[[codes.STORE, codes.TALLY, codes.END_LOOP]] = 1
 _OPERANDS[[codes.ADD, codes.SUBTRACT, codes.MULTIPLY, codes.DIVIDE, codes.ASSIGN]] = 2
 _OPERANDS[[codes.MULTIPLY_ADD, codes.MULTIPLY_SUBTRACT, codes.SELECT]] = 3
+# The time that each instruction takes, in units of an addition's.
+_WORK = np.ones(32)
+_WORK[codes.ARITHMETIC :] = _WORK[[codes.DIVIDE, codes.ROOT]] = 3
+_WORK[[codes.COARSE_EXP, codes.COARSE_LOG, codes.NORMAL]] = 4, 6, 11
+_WORK[codes.UNIFORM] = 5
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,12 @@ class Value:
     def sqrt(self) -> Value:
         return self.unary(codes.ROOT)
 
+    def coarse_exp(self) -> Value:
+        return self.unary(codes.COARSE_EXP)
+
+    def coarse_log(self) -> Value:
+        return self.unary(codes.COARSE_LOG)
+
     def where(self, positive: Scalar, otherwise: Scalar) -> Value:
         """Choose by the sign of this value. NaN is not positive."""
         yes, no = self.tape.constant(positive), self.tape.constant(otherwise)
@@ -125,7 +136,6 @@ class Tape:
     def __init__(self, format: Format) -> None:
         self.format = format
         self.jitter: list[Value] = []
-        self.spare_normals: list[Value] = []
         self._nodes: list[tuple[int, int, int, int]] = []
         self._known: dict[tuple[int, int, int, int], Value] = {}
         self._constants: dict[float | Fraction, Value] = {}
@@ -150,7 +160,7 @@ class Tape:
         if value is None:
             value = Value(self, len(self._nodes))
             self._nodes.append(key)
-            if self.jitter and operation <= codes.ROOT:
+            if self.jitter and operation <= codes.COARSE_LOG:
                 value = self.disturb(value)
             self._known[key] = value
         return value
@@ -172,6 +182,9 @@ class Tape:
 
     def uniform(self) -> Value:
         return self.read(codes.UNIFORM)
+
+    def normal(self) -> Value:
+        return self.emit(codes.UNIFORM).unary(codes.NORMAL)
 
     def load(self, rows: Iterable[int], partner: int = 0) -> list[Value]:
         return [self.emit(codes.LOAD, 0, row, partner) for row in rows]
@@ -202,7 +215,7 @@ class Tape:
         """
         cells = [self.emit(codes.COPY, value.index) for value in carried]
         start = self.emit(codes.LOOP, 0, most, self._loop_depth).index
-        known, self.spare_normals = len(self._known), []
+        known = len(self._known)
         self._loop_depth += 1
         updated, active = body(cells)
         self._loop_depth -= 1
@@ -217,7 +230,6 @@ class Tape:
         self.emit(codes.END_LOOP, active.index, start, self._loop_depth)
         while len(self._known) > known:
             self._known.popitem()
-        self.spare_normals = []
         return cells
 
     def assemble(self) -> Program:
@@ -234,9 +246,7 @@ class Tape:
 
     def _work(self, code: NDArray[np.int32]) -> tuple[float, float]:
         operations = code[:, 0]
-        work = np.where(
-            np.isin(operations, (codes.DIVIDE, codes.ROOT)) | (operations >= codes.ARITHMETIC), 3.0, 1.0
-        )
+        work = _WORK[operations]
         work[operations == codes.CALL] = [cost for _, cost in self._calls]
         repeated = np.zeros(len(code), bool)
         for end in np.flatnonzero(operations == codes.END_LOOP):

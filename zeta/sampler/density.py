@@ -9,10 +9,9 @@ from zeta.target.distribution import Target, energy
 
 
 class Density(NamedTuple):
-    """The density at `point` is exp(log_likelihood + log_prior). `energy()` is n‖r‖² there or, where a block
+    """The density is exp(log_likelihood + log_prior). `energy()` is n‖r‖² or, where a block
     is integrated out, its mean over the block, which is traced only if it is asked for."""
 
-    point: list[Value]
     log_likelihood: Value
     log_prior: Value
     energy: Callable[[], Value]
@@ -24,7 +23,7 @@ class Density(NamedTuple):
 
 def joint(target: Target, x: Sequence[Value], weight: Value) -> Density:
     u = energy(weight, target.residuals.values(weight.tape, x))
-    return Density(list(x), -u, target.region.log_density(weight.tape, x), lambda: u)
+    return Density(-u, target.region.log_density(weight.tape, x), lambda: u)
 
 
 def marginal(target: Target, x: Sequence[Value], weight: Value) -> Density:
@@ -33,4 +32,4 @@ def marginal(target: Target, x: Sequence[Value], weight: Value) -> Density:
         return joint(target, x, weight)
     block = Conditional(target, target.integrated, x, weight)
     log_prior = target.region.log_density(weight.tape, block.without)
-    return Density(block.without, block.log_marginal, log_prior, block.mean_energy)
+    return Density(block.log_marginal, log_prior, block.mean_energy)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from zeta import calibration
-from zeta.machine.codes import Floats, Format
+from zeta.machine.codes import DEPTH, PREVIOUS, Floats, Format
 from zeta.machine.interpreter import Particles
 from zeta.machine.kernel import LAST_TALLY, LOG_RATIO, SLOPE, WEIGHT_VARIANCE
 from zeta.run import Bin, Limit, Run
@@ -72,7 +72,7 @@ class Descent:
     @property
     def _rounding(self) -> float:
         """The rounding of a log density, which is about as large as the slope times the depth."""
-        slope = min(float(self.bins[-1].slopes.mean()), 1e3) if self.bins else 0.0
+        slope = min(self.bins[-1].slope, 1e3) if self.bins else 0.0
         return self.sampler.format.rounding * (1 + abs(self.log_n) / 100) * max(1.0, slope / 2) ** 2
 
     @property
@@ -80,14 +80,17 @@ class Descent:
         return self._precision.is_thin(self._rounding)
 
     @property
+    def is_thinning(self) -> bool:
+        return self._precision.is_thinning()
+
+    @property
     def unbounded(self) -> bool:
         """The slope has risen past any λ: there is no zero, or the particles cannot follow it."""
-        return bool(self.bins) and not self.bins[-1].slopes.mean() < self._steepest
+        return bool(self.bins) and not self.bins[-1].slope < self._steepest
 
     def planes(self, count: int) -> Floats:
         """Return the coordinates of at most `count` particles, spread over all replicates."""
-        chosen = np.linspace(0, self.particles - 1, min(count, self.particles)).astype(int)
-        return self.replicates.state[:, : self.sampler.target.dimension, chosen]
+        return self.replicates.state[:, : self.sampler.target.dimension, :: math.ceil(self.particles / count)]
 
     def sample(self, count: int = _SAMPLE) -> Particles:
         sample = self.sampler.particles(self.planes(count), self._generator)
@@ -118,7 +121,7 @@ class Descent:
             is_unbounded=self.unbounded,
             is_integrated=bool(target.integrated),
             is_thin=self.is_thin,
-            is_thinning=self._precision.is_thinning(),
+            is_thinning=self.is_thinning,
             has_leaps=target.leaps,
             suggests_logarithm=self._thinness.suggests_logarithm or self._length.suggests_logarithm,
             points=sampler.format.decode(self.planes(1024)),
@@ -150,7 +153,8 @@ class Descent:
         sampler, steps = self.sampler, self.replicates.steps
         plan, steps[:], work = self.tuner.plan(
             sampler,
-            self.sample(),
+            self.sample,
+            steps[0].copy(),
             level(self.log_n),
             self.log_n - self.top,
             Conditions(self._precision.allowed, self.is_thin),
@@ -159,7 +163,8 @@ class Descent:
         if self._control.is_on:
             sampler.set_control(self._control.rates)
             plan = np.vstack([plan, [CONTROL, 1.0, 0.0]])
-        levels = np.array([level(*pair) for pair in zip(path, [self._previous, *path[:-1]], strict=True)])
+        levels = np.tile(level(0.0), (len(path), 1))
+        levels[:, DEPTH], levels[:, PREVIOUS] = path, [self._previous, *path[:-1]]
         reports = sampler.run(self.replicates, levels, plan, self._workers)
         work += sampler.work(plan) * len(levels) * self.particles
         self.work += work
@@ -185,7 +190,7 @@ class Descent:
             self._fit_control()
         count = max(math.ceil(width / self._stride), 3)
         path, stride = low + width * np.arange(1, count + 1) / count, width / count
-        reports = np.sum([self._run(part, watch) for part in np.split(path, count if watch else 1)], axis=0)
+        reports = np.sum([self._run(part, watch) for part in (path[:, None] if watch else [path])], axis=0)
         is_sane = reports[:, SLOPE] / count < self._steepest
         if self.depth > calibration.SETTLED_DEPTH and 0 < (~is_sane).sum() < REPLICATES / 2:
             self.limit = "divergence"
@@ -238,7 +243,7 @@ class Descent:
         elif (
             target.jacobian_work > LARGEST_WALK
             and self.depth > 2 * calibration.SETTLED_DEPTH
-            and self._precision.is_thinning()
+            and self.is_thinning
         ):
             self.limit = "stall"
 

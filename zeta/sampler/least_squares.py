@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from zeta.clock import check_time
-from zeta.machine.elementary import log_product, normal
 from zeta.machine.tape import Value
 from zeta.target.distribution import Target
 from zeta.target.residuals import Rows
@@ -68,7 +67,7 @@ class Factors:
         return self.tape.sum((pivot * a) * b for pivot, a, b in zip(self.pivots, s, t, strict=True))
 
     def log_determinant(self) -> Value:
-        return log_product(self.pivots, [1] * len(self.pivots))
+        return self.tape.sum(pivot.coarse_log() for pivot in self.pivots)
 
     def variances(self) -> list[Value]:
         """Return the diagonal of the inverse of the form's matrix."""
@@ -104,7 +103,7 @@ class Conditional:
 
     def draw(self) -> tuple[list[Value], Value]:
         """Return the whole point with the block redrawn, and its energy."""
-        noise = [normal(self.tape) for _ in self.block]
+        noise = [self.tape.normal() for _ in self.block]
         shifted = (
             t + z * (1 / pivot).sqrt()
             for t, z, pivot in zip(self._t, noise, self._factors.pivots, strict=True)

@@ -42,7 +42,7 @@ class Precision:
     def record(self, changes: Floats, least: float, width: float, unit: float) -> bool:
         """Take in the rounding probe's results, `width` below the last. Tell whether that stretch is
         sound."""
-        changes = np.sort(np.nan_to_num(changes, nan=1e9).clip(max=1e9), axis=1)
+        changes = np.sort(np.fmin(changes, 1e9), axis=1)
         noise = np.maximum(changes[[0, 1, 2], _RANKS], least)
         if width and self._noise[0] > _UNMEASURED:
             self._growth = np.clip(np.log(noise / self._noise) / width, _SLOWEST_GROWTH, _FASTEST_GROWTH)

@@ -11,8 +11,6 @@ from zeta.sampler.least_squares import Conditional, Factors
 from zeta.target.distribution import Target, energy, stiffness
 from zeta.target.residuals import trace
 
-_ROUGH = 1e-4
-
 
 def reweigh(tape: Tape, target: Target) -> None:
     """Write the log weight that carries a particle from the previous depth to this one."""
@@ -23,7 +21,7 @@ def reweigh(tape: Tape, target: Target) -> None:
         return
     old, new = (Conditional(target, target.integrated, x, weight) for weight in (before, now))
     tape.tally(old.mean_energy(), codes.ENERGY)
-    tape.store([*new.draw()[0], new.log_marginal - old.log_marginal])
+    tape.store([new.log_marginal - old.log_marginal], len(x))
 
 
 def reweigh_prior(tape: Tape, target: Target) -> None:
@@ -45,9 +43,9 @@ def features(tape: Tape, target: Target, with_metric: bool) -> None:
     x, weight = tape.load(range(target.dimension)), stiffness(tape)
     here = density.marginal(target, x, weight)
     values = [here.energy(), here.log_likelihood if target.integrated else tape.zero]
-    values += [log(target.region.own_scale(value, j), _ROUGH) for j, value in enumerate(x)]
+    values += [target.region.own_scale(value, j).coarse_log() for j, value in enumerate(x)]
     if with_metric:
-        values += [0.5 * log(pivot, _ROUGH) for pivot in _metric(tape, target, x).pivots]
+        values += [0.5 * pivot.coarse_log() for pivot in _metric(tape, target, x).pivots]
     tape.store(values, len(x))
 
 
@@ -82,4 +80,4 @@ def magnitudes(tape: Tape, target: Target, formulas: Sequence[Expr]) -> None:
     x = tape.load(range(target.dimension))
     squares = tape.sum(value * value for value in target.residuals.values(tape, x))
     values = [squares, *trace(tape, formulas, target.region.names, x)]
-    tape.store([log(abs(value), 1e-12) for value in values], len(x))
+    tape.store([log(abs(value)) for value in values], len(x))

@@ -75,6 +75,11 @@ class Sampler:
             [np.full(len(move.parameters), move.first_step) for move in everything]
         )
         self.programs = self._pack(everything)
+        # The weights and the marginal moves leave the integrated block behind, and its redraw brings it
+        # along.
+        on_marginal = [i for i, move in enumerate(everything) if move.needs == "marginal"]
+        self.marginal = [i for i in on_marginal if self.traced[i].work]
+        self._redraw = next((i for i in on_marginal if i not in self.marginal), None)
 
     def _trace(self, write: Callable[[Tape], None]) -> Program:
         tape = Tape(self.format)
@@ -107,7 +112,7 @@ class Sampler:
         state = np.zeros((2, self.rows, planes.shape[2]))
         state[:, : planes.shape[1]] = planes
         streams = generator.integers(0, 2**64, (replicates, 4 * LANES), np.uint64)
-        return Particles(state, np.tile(self.first_steps, (replicates, 1)), streams)
+        return Particles(state, self.first_steps[None].repeat(replicates, axis=0), streams)
 
     def together(self, particles: Particles) -> int:
         """Return how many replicates must run as one, to fill two chunks."""
@@ -118,6 +123,7 @@ class Sampler:
         self, particles: Particles, levels: Floats, plan: Floats, workers: Workers | None = None
     ) -> Floats:
         """Run a plan at each level, resampling if it starts with the weights. Return the reports."""
+        plan = self._completed(plan)
         resampled = self.target.dimension if plan[0, 0] == WEIGHTS else 0
         count, reports = len(particles.steps), np.zeros((len(particles.steps), 4))
         stop = workers.stop if workers else np.zeros(1, np.int64)
@@ -134,7 +140,8 @@ class Sampler:
             and not self.called
             and self.work(plan) * len(levels) * particles.state.shape[2] > _WORTH_THREADS
         ):
-            workers.each(run_range, [(first, first + together) for first in range(0, count, together)])
+            size = together * max(count // together // 2 ** (workers.jobs - 1).bit_length(), 1)
+            workers.each(run_range, [(first, first + size) for first in range(0, count, size)])
         else:
             run_range((0, count))
         if self.called and self.called.failure:
@@ -142,6 +149,20 @@ class Sampler:
         if workers:
             workers.check()
         return reports
+
+    def _completed(self, plan: Floats) -> Floats:
+        """Redraw the integrated block wherever it has been left behind and is next needed."""
+        if self._redraw is None or WEIGHTS < plan[0, 0] < FIRST_MOVE:
+            return plan
+        rows, redraw, is_behind = [], [self._redraw, 1.0, 0.0], False
+        for row in plan.tolist():
+            leaves_it = row[0] == WEIGHTS or row[0] in self.marginal
+            if is_behind and not leaves_it:
+                rows.append(redraw)
+            if not (is_behind and row[0] == self._redraw):
+                rows.append(row)
+            is_behind = leaves_it
+        return np.array(rows + [redraw] * is_behind)
 
     def probe(self, index: int, particles: Particles, level: Floats) -> Floats:
         self.run(particles, level[None], np.array([[index, 1.0, 0.0]]))
@@ -155,5 +176,5 @@ class Sampler:
         """Return the instructions that a plan runs for one particle at one level."""
         return sum(
             min(repeats, 1) * self.traced[int(index)].setup + repeats * self.traced[int(index)].work
-            for index, repeats, _ in plan
+            for index, repeats, _ in self._completed(plan).tolist()
         )

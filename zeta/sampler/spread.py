@@ -1,12 +1,13 @@
 """Watching for a log factor in the particles themselves.
 
-Along a log factor, a set's length makes up for its thinness. So the logarithm of either is spread evenly, over
-a width that grows in proportion to the depth. On a thin set the slope alone can hide a log factor: transients can
-cancel its deficit, and the moves can lose it.
+Along a log factor, a set's length makes up for its thinness. So the logarithm of either is spread evenly,
+over a width that grows in proportion to the depth. On a thin set the slope alone can hide a log factor:
+transients can cancel its deficit, and the moves can lose it.
 
 Both are watched, since each has a blind spot. The stiffness of the residuals shows the thinness in any
-coordinates, but one residual shows only its steepest direction, and the square root of a loss is one residual.
-The product of the coordinates' sizes shows the length, but only where the log factor ends on their zeros.
+coordinates, but one residual shows only its steepest direction, and the square root of a loss is one
+residual. The product of the coordinates' sizes shows the length, but only where the log factor ends on their
+zeros.
 """
 
 import math

@@ -1,6 +1,6 @@
 """Choosing how often to make each move, from its measured progress for its work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,14 +52,15 @@ class Tuner:
     def plan(
         self,
         sampler: Sampler,
-        sample: Particles,
+        sample: Callable[[], Particles],
+        steps: Floats,
         level: Floats,
         depth: float,
         conditions: Conditions,
         work_done: float,
     ) -> tuple[Floats, Floats, float]:
         """Return the kernel's plan, the steps to take, and the work that choosing them took."""
-        steps, work = sample.steps[0], 0.0
+        work = 0.0
         known = [
             t
             for t in (*self._earlier, *self.trials[-1:])
@@ -69,7 +70,7 @@ class Tuner:
         if self.trials and self.trials[-1].sampler.target is sampler.target:
             # The steps of moves that were left out must catch up with the shrinking scales.
             last = self.trials[-1]
-            idle = np.isclose(steps, last.steps) & (steps < -2)
+            idle = (np.abs(steps - last.steps) < 1e-5 * np.abs(steps)) & (steps < -2)
             caught_up = np.where(idle, (steps + 2) * (depth + 2) / (last.depth + 2) - 2, steps)
         else:
             caught_up = steps
@@ -78,13 +79,14 @@ class Tuner:
             or depth > 1.6 * best.depth + 3
             or work_done - self._work_at_trial > 12 * (best.work + _OVERHEAD)
         ):
-            steps[:] = caught_up
-            best, self._work_at_trial = _try_moves(sampler, sample, level, depth, conditions), work_done
-            work = best.work + _OVERHEAD
+            particles = sample()
+            particles.steps[:] = caught_up
+            best, self._work_at_trial = _try_moves(sampler, particles, level, depth, conditions), work_done
+            steps, work = best.steps, best.work + _OVERHEAD
             self.trials.append(best)
         elif not self.trials or best.depth > self.trials[-1].depth:
-            steps[:] = caught_up
-            self.trials.append(replace(best, steps=steps.copy()))
+            steps = caught_up
+            self.trials.append(replace(best, steps=steps))
         return _schedule(sampler, self._scaled(best), best.energy_rates), steps, work
 
     def _scaled(self, trial: Trial) -> Floats:
@@ -122,11 +124,14 @@ def _rates(before: Floats, after: Floats) -> Floats:
         spread = np.maximum(np.nan_to_num(before.std(axis=1, keepdims=True)), 0.3)
         unit = np.ones_like(spread)
         unit[0] = spread[0]
-        jumps = np.nan_to_num(
-            np.concatenate([(after - before) / unit, (after - before) / spread], axis=1) ** 2
+        squares = np.fmax((after - before) ** 2, 0).astype(np.float32)
+        jumps = np.concatenate(
+            [squares * (-(scale**-2)).astype(np.float32) for scale in (unit, spread)], axis=1
         )
     # Independent draws of unit spread give a mean of about 0.55.
-    return np.asarray(-np.log1p(-np.minimum(-np.expm1(-jumps).mean(axis=2) / 0.55, 0.9)))
+    return np.asarray(
+        -np.log1p(-np.minimum((1 - np.exp(np.fmax(jumps, -20)).mean(axis=2, dtype=float)) / 0.55, 0.9))
+    )
 
 
 def _try_moves(
@@ -159,7 +164,10 @@ def _choose(
     setups, costs = np.array([(program.setup, program.work) for program in sampler.traced[FIRST_MOVE:]]).T
     redraws = costs == 0
     costs, setups = costs + redraws * setups, ~redraws * setups
-    fixed, most = sampler.traced[WEIGHTS].setup + 100, np.where(redraws, 4, 8 * sweeps) * usable
+    fixed, most = (
+        sampler.work(np.array([[WEIGHTS, 1.0, 0.0]])) + 100,
+        np.where(redraws, 4, 8 * sweeps) * usable,
+    )
 
     def cost(repeats: Floats) -> Floats:
         return np.asarray(repeats @ costs + (repeats > 0) @ setups + fixed)
@@ -193,15 +201,18 @@ def _choose(
 
 def _schedule(sampler: Sampler, repeats: Floats, energy_rates: Floats) -> Floats:
     """Interleave the moves, and weigh each one's energy tally by the fresh samples that it holds."""
-    used = [(FIRST_MOVE + int(i), int(repeats[i]), energy_rates[i]) for i in np.flatnonzero(repeats >= 1)]
+    # The marginal moves come first, so that one redraw of the integrated block serves them all.
+    order = sorted(range(len(repeats)), key=lambda i: FIRST_MOVE + i not in sampler.marginal)
+    used = [(FIRST_MOVE + i, int(repeats[i]), energy_rates[i]) for i in order if repeats[i] >= 1]
+    rare = [[FIRST_MOVE + i, repeats[i], 0.0] for i in order if repeats[i] % 1]
     redraws = [count for index, count, _ in used if not sampler.traced[index].work]
     cycles = max([*redraws, min(3, int(repeats.max()) // 8), 1])
-    rows = [[WEIGHTS, 1.0, 0.0]]
+    rows = [[WEIGHTS, 1.0, 0.0], *(row for row in rare if row[0] in sampler.marginal)]
     for cycle in range(cycles):
         for index, count, rate in used:
             if share := (count * (cycle + 1)) // cycles - (count * cycle) // cycles:
                 rows.append([index, share, share * (min(rate, 1.5) + 1e-3)])
-    rows += [[FIRST_MOVE + int(i), repeats[i], 0.0] for i in np.flatnonzero(repeats % 1)]
+    rows += [row for row in rare if row[0] not in sampler.marginal]
     plan = np.array(rows)
     if sampler.target.integrated:
         plan[:, 2] = plan[:, 0] == WEIGHTS

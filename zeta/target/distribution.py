@@ -11,7 +11,6 @@ from zeta.formula.calculus import evaluate
 from zeta.formula.expression import Expr, symbols
 from zeta.machine import codes
 from zeta.machine.codes import Flags, Floats
-from zeta.machine.elementary import COARSE, exp, log, log_product
 from zeta.machine.tape import Tape, Value
 from zeta.target.residuals import Residuals, trace
 
@@ -61,19 +60,18 @@ class Region:
         """Return log ψ, up to a constant, under the current settings or those at offset `settings`."""
         spread = self.spread
         total = -tape.sum((x[j] * x[j]) * (0.5 / spread[j] ** 2) for j in sorted(self.gaussian))
-        if self.powers:
-            total += log_product([abs(x[j]) for j in self.powers], list(self.powers.values()))
+        total += tape.sum(abs(x[j]).coarse_log() * power for j, power in self.powers.items())
         if self.prior is not None:
             density = abs(trace(tape, [self.prior], self.names, x)[0])
             power = tape.read(codes.SETTING, settings + codes.PRIOR_POWER)
-            total += power * density.where(log(density, COARSE), -1e12)
+            total += power * density.where(density.coarse_log(), -1e12)
         if self.where:
             # An inequality that is NaN fails by 1.
             sides = trace(tape, self.where, self.names, x)
             violation = tape.sum(side.where(0, (-side).where(-side, 1)) for side in sides)
             hardness = tape.read(codes.SETTING, settings + codes.HARDNESS)
             total += violation.where(
-                (hardness - (WALL - 1)).where(IMPOSSIBLE, -violation * exp(hardness, COARSE)), 0
+                (hardness - (WALL - 1)).where(IMPOSSIBLE, -violation * hardness.coarse_exp()), 0
             )
         for j, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
             if j not in self.gaussian:
@@ -135,7 +133,7 @@ class Target:
 
 def stiffness(tape: Tape, settings: int = 0) -> Value:
     """Return 2n, so that the energy n‖r‖² is half a weighted sum of squares."""
-    return 2 * exp(tape.read(codes.SETTING, settings + codes.DEPTH), COARSE)
+    return 2 * tape.read(codes.SETTING, settings + codes.DEPTH).coarse_exp()
 
 
 def energy(weight: Value, residuals: Sequence[Value]) -> Value:

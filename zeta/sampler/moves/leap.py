@@ -8,7 +8,6 @@ walk's determinants no longer cancel and are computed.
 import math
 from collections.abc import Sequence
 
-from zeta.machine.elementary import exp
 from zeta.machine.tape import Tape, Value
 from zeta.sampler.least_squares import Factors
 from zeta.sampler.moves.metropolis import accept
@@ -42,7 +41,7 @@ def leap(tape: Tape, target: Target, dilation: Dilation) -> None:
 
     def step(x: list[Value]) -> tuple[list[Value], Value]:
         dilate = dilation.draw(tape)
-        size = exp(-2 * tape.uniform(), 1e-3) * (0.7 / math.sqrt(len(x)))
+        size = (-2 * tape.uniform()).coarse_exp() * (0.7 / math.sqrt(len(x)))
 
         def chart(point: list[Value], power: int) -> Chart:
             base = dilate(point, power)[0]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 from zeta.machine import codes
-from zeta.machine.elementary import exponential
 from zeta.machine.tape import Tape, Value
 from zeta.sampler import density
 from zeta.sampler.least_squares import Conditional
@@ -16,7 +15,7 @@ Proposal = Callable[[Tape, list[Value]], tuple[list[Value], Value]]
 def accept(log_ratio: Value, new: Sequence[Value], old: Sequence[Value]) -> list[Value]:
     """Apply the Metropolis test, and tally the outcome. The last of the values is the energy."""
     tape = log_ratio.tape
-    margin = log_ratio + exponential(tape)
+    margin = log_ratio - tape.uniform().coarse_log()
     chosen = [margin.where(yes, no) for yes, no in zip(new, old, strict=True)]
     tape.tally(margin.where(1, 0), codes.ACCEPTED)
     tape.tally(chosen[-1], codes.ENERGY)
@@ -24,16 +23,17 @@ def accept(log_ratio: Value, new: Sequence[Value], old: Sequence[Value]) -> list
 
 
 def _chain(
-    tape: Tape, target: Target, propose: Proposal, scored: Callable[[list[Value]], list[Value]]
-) -> list[Value]:
-    """Repeat a move, and return where it ends. `scored` gives a point, its log density and its energy."""
+    tape: Tape, rows: Sequence[int], propose: Proposal, scored: Callable[[list[Value]], list[Value]]
+) -> None:
+    """Repeat a move of these coordinates. `scored` gives a point, its log density and its energy."""
 
     def step(old: list[Value]) -> tuple[list[Value], Value]:
         x, log_jacobian = propose(tape, old[:-2])
         new = scored(x)
         return accept(new[-2] - old[-2] + log_jacobian, new, old), tape.one
 
-    return tape.loop(scored(tape.load(range(target.dimension))), step)[:-2]
+    for row, value in zip(rows, tape.loop(scored(tape.load(rows)), step), strict=False):
+        tape.store([value], row)
 
 
 def plain(tape: Tape, target: Target, propose: Proposal) -> None:
@@ -43,7 +43,7 @@ def plain(tape: Tape, target: Target, propose: Proposal) -> None:
         here = density.joint(target, x, weight)
         return [*x, here.log, here.energy()]
 
-    tape.store(_chain(tape, target, propose, scored))
+    _chain(tape, range(target.dimension), propose, scored)
 
 
 def _excess(conditional: Conditional, x: Sequence[Value]) -> Value:
@@ -79,12 +79,19 @@ def followed(tape: Tape, target: Target, propose: Proposal, block: Sequence[int]
 
 
 def marginal(tape: Tape, target: Target, propose: Proposal) -> None:
-    """Move the other coordinates with the integrated block left out, and draw it once at the end."""
-    weight = stiffness(tape)
+    """Move the other coordinates with the integrated block left out. It stays as it was, until it is
+    redrawn."""
+    weight, free = stiffness(tape), [j for j in range(target.dimension) if j not in target.integrated]
 
-    def scored(x: list[Value]) -> list[Value]:
-        here = density.marginal(target, x, weight)
-        return [*here.point, here.log, tape.zero]
+    def whole(values: list[Value]) -> list[Value]:
+        given = dict(zip(free, values, strict=True))
+        return [given.get(j, tape.zero) for j in range(target.dimension)]
 
-    moved = _chain(tape, target, propose, scored)
-    tape.store(Conditional(target, target.integrated, moved, weight).draw()[0])
+    def propose_free(tape: Tape, values: list[Value]) -> tuple[list[Value], Value]:
+        x, log_jacobian = propose(tape, whole(values))
+        return [x[j] for j in free], log_jacobian
+
+    def scored(values: list[Value]) -> list[Value]:
+        return [*values, density.marginal(target, whole(values), weight).log, tape.zero]
+
+    _chain(tape, free, propose_free, scored)

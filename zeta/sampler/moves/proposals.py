@@ -6,14 +6,13 @@ import numpy as np
 
 from zeta.machine import codes
 from zeta.machine.codes import Floats
-from zeta.machine.elementary import COARSE, exp, rough_log
 from zeta.machine.tape import Tape, Value
 from zeta.target.distribution import IMPOSSIBLE, Region
 
 
 def varied_step(tape: Tape) -> Value:
     """Return the current row's step, varied between particles, since they sit at unlike scales."""
-    return exp(tape.read(codes.STEP) + (tape.uniform() * 2.5 - 1.5), 1e-3)
+    return (tape.read(codes.STEP) + (tape.uniform() * 2.5 - 1.5)).coarse_exp()
 
 
 def _scaled(
@@ -54,7 +53,7 @@ class Dilation:
         choice = tape.uniform()
         leap = abs(tape.read(codes.SETTING, codes.DEPTH)) * (2 * choice)
         s = (0.125 - choice).where(leap, varied_step(tape)) * (tape.uniform() * 2 - 1) * unit
-        g = exp(s, COARSE)
+        g = s.coarse_exp()
         g = (choice - 0.85).where(-g, g)
 
         def apply(x: list[Value], power: int) -> tuple[list[Value], Value]:
@@ -94,6 +93,6 @@ class Ratio:
             tape.zero,
         )
         for j, a, b in zip(self._free, tape.load(self._free, 1), tape.load(self._free, 2), strict=True):
-            s = size * rough_log(self._region.own_scale(a, j) / self._region.own_scale(b, j))
-            factors[j], log_jacobian = exp(s, COARSE), log_jacobian + s
+            s = size * (self._region.own_scale(a, j) / self._region.own_scale(b, j)).coarse_log()
+            factors[j], log_jacobian = s.coarse_exp(), log_jacobian + s
         return _scaled(self._region, x, factors, log_jacobian, tape.one)

@@ -11,7 +11,6 @@ import math
 from collections.abc import Sequence
 
 from zeta.machine import codes
-from zeta.machine.elementary import COARSE, exp, log, normal
 from zeta.machine.tape import Tape, Value
 from zeta.sampler.least_squares import Factors
 from zeta.sampler.moves.metropolis import accept
@@ -44,7 +43,7 @@ class Chart:
 
     def propose(self) -> tuple[list[Value], Value, Value]:
         """Return y for a fresh η, a value that is positive if it was found, and ‖η‖²."""
-        noise = [normal(self.tape) for _ in self.x]
+        noise = [self.tape.normal() for _ in self.x]
         goal = [z / pivot.sqrt() for z, pivot in zip(noise, self.factors.pivots, strict=True)]
         return *self._locate(goal, self.tape.one), self.tape.sum(z * z for z in noise)
 
@@ -105,8 +104,9 @@ def _log_reach(
     softer = (weight / (tape.sum(bend * bend for bend in bends) + 1 / weight)).sqrt()
     factors = Factors(rows, softer, [length**-2 for length in lengths])
     shift = factors.solve(factors.rotate(bends, [tape.zero] * len(x))[0])
-    return -0.5 * log(
-        1 + tape.sum((a / length) ** 2 for a, length in zip(shift, lengths, strict=True)), COARSE
+    return (
+        -0.5
+        * (1 + tape.sum((a / length) ** 2 for a, length in zip(shift, lengths, strict=True))).coarse_log()
     )
 
 
@@ -116,14 +116,14 @@ def walk(tape: Tape, target: Target) -> None:
     def step(x: list[Value]) -> tuple[list[Value], Value]:
         tape.next_row(new_partners=True)
         own, partner = (tape.read(codes.PARAMETER, codes.FIRST_PARAMETER + i) for i in range(2))
-        size, blur, lengths = varied_step(tape), [normal(tape) for _ in everything], []
+        size, blur, lengths = varied_step(tape), [tape.normal() for _ in everything], []
         for j, a, b in zip(everything, tape.load(everything, 1), tape.load(everything, 2), strict=True):
             borrowed = (region.own_scale(a, j) + region.own_scale(b, j)) * 0.5
-            blurred = region.own_scale(x[j], j) * exp(blur[j], COARSE)
+            blurred = region.own_scale(x[j], j) * blur[j].coarse_exp()
             lengths.append(own.where(blurred, partner.where(borrowed, region.spread[j])))
-        probe, luck = [normal(tape) for _ in everything], normal(tape)
+        probe, luck = [tape.normal() for _ in everything], tape.normal()
         reach = _log_reach(target, x, weight, lengths, probe)
-        size *= exp(reach + 0.5 * luck, COARSE)
+        size *= (reach + 0.5 * luck).coarse_exp()
         precisions = [(size * length) ** -2 for length in lengths]
         here = Chart(target, x, weight, precisions)
         y, found, squares = here.propose()
@@ -131,7 +131,7 @@ def walk(tape: Tape, target: Target) -> None:
         goal = there.coordinates(x, here.values)
         log_ratio = there.score - here.score + 0.5 * (squares - there.factors.inner(goal, goal))
         # Own step lengths are a log-normal draw that both ends must be able to make.
-        drift = [log(region.own_scale(x[j], j) / region.own_scale(y[j], j), COARSE) for j in everything]
+        drift = [(region.own_scale(x[j], j) / region.own_scale(y[j], j)).coarse_log() for j in everything]
         log_ratio -= own.where(
             tape.sum(shift * (z + 0.5 * shift) for shift, z in zip(drift, blur, strict=True)), 0
         )
