@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from fractions import Fraction
 from statistics import NormalDist
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from zeta.errors import InputError
+
+if TYPE_CHECKING:
+    from zeta.plot import Figure
 
 FORMAT_VERSION = 1
 CONFIDENCE = 0.99
@@ -122,6 +126,31 @@ class Estimate:
         quantile = NormalDist().inv_cdf
         half = self.interval.width / 2 * quantile((1 - confidence) / 2) / quantile((1 - CONFIDENCE) / 2)
         return Interval(self.interval.centre - half, self.interval.centre + half)
+
+    def _repr_html_(self) -> str:
+        interval = self.interval if self.resolved else None
+        rows = {
+            "status": self.status,
+            "reason": self.reason,
+            "λ": self.fraction,
+            "99% interval": interval and f"{interval.low:.6g} to {interval.high:.6g}",
+            "θ": self.resolved and (self.theta or "open"),
+            "notes": " ".join(self.notes),
+        }
+        cells = (f"<tr><th>{key}</th><td>{html.escape(str(x))}</td></tr>" for key, x in rows.items() if x)
+        return f"<table>{''.join(cells)}</table>"
+
+    def plot(self) -> Figure:
+        """Draw the local slope against depth, with the fit."""
+        from zeta.plot import slope_plot
+
+        return slope_plot([self])
+
+    def to_frame(self) -> Any:
+        """Return the `slopes` as a pandas table."""
+        import pandas
+
+        return pandas.DataFrame(asdict(self.slopes))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the attributes as JSON data, with `value` as `lambda`. `from_dict` reads it back."""

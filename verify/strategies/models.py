@@ -66,6 +66,12 @@ def network_points(max_variables: int = 8) -> st.SearchStrategy[Case]:
     return points.map(lambda params: member_case("vandermonde", **params))
 
 
+def _shear(A: list[list[Fraction]], B: list[list[Fraction]], k: int, other: int, step: Fraction) -> None:
+    A[k] = [x + step * y for x, y in zip(A[k], A[other], strict=True)]
+    for row in B:
+        row[other] -= step * row[k]
+
+
 @st.composite
 def reduced_rank_points(draw: st.DrawFn, max_variables: int = 18) -> Case:
     """Draw any zero of reduced rank regression: A and B may each have any rank that the truth allows."""
@@ -83,11 +89,17 @@ def reduced_rank_points(draw: st.DrawFn, max_variables: int = 18) -> Case:
         for row in B:
             row[k] = draw(entries) * (side == "outputs")
     # A shear G of the hidden layer keeps the product, as BG⁻¹·GA.
-    for k, other, *_ in draw(st.lists(st.permutations(range(H)), max_size=3)) if H > 1 else ():
-        step = draw(entries)
-        A[k] = [x + step * y for x, y in zip(A[k], A[other], strict=True)]
+    shears = st.lists(st.permutations(range(H)), max_size=3) if H > 1 else st.just([])
+    for k, other, *_ in draw(shears):
+        _shear(A, B, k, other, draw(entries))
+    # So does a scaling, which makes the point ill-conditioned, as trained weights often are.
+    for k in range(H):
+        scale = draw(fractions("1 1 1/10 3/2 1/40"))
+        A[k] = [x * scale for x in A[k]]
         for row in B:
-            row[other] -= step * row[k]
+            row[k] /= scale
+    for k, other, *_ in draw(shears):
+        _shear(A, B, k, other, draw(entries))
     member = ReducedRank(M=M, N=N, H=H, r=r)
     point = placed([row for layer in member.network.layers for row in layer], [*A, *B])
     known = member.answer_at(point)

@@ -24,6 +24,8 @@ Watcher = Callable[[Floats], None]
 _SAMPLE, _LARGE_SAMPLE = 128, 512
 # Levels are spaced so that the weights have this variance, which keeps 5/6 of the sample effective.
 _WEIGHT_VARIANCE = 0.2
+# In the first bin a typical energy, and so its variance, stays below e, however many variables there are.
+_FIRST_STRIDE = math.sqrt(_WEIGHT_VARIANCE / math.e)
 # float64 ends near e^±708, and squares and steps need some room before that.
 _DEEPEST_DOUBLE, _SMALLEST_DOUBLE = 600.0, -600.0
 
@@ -188,14 +190,14 @@ class Descent:
             return
         if not watch:
             self._fit_control()
-        count = max(math.ceil(width / self._stride), 3)
+        count = max(math.ceil(width / (self._stride if self.bins else max(self._stride, _FIRST_STRIDE))), 3)
         path, stride = low + width * np.arange(1, count + 1) / count, width / count
         reports = np.sum([self._run(part, watch) for part in (path[:, None] if watch else [path])], axis=0)
         is_sane = reports[:, SLOPE] / count < self._steepest
         if self.depth > calibration.SETTLED_DEPTH and 0 < (~is_sane).sum() < REPLICATES / 2:
             self.limit = "divergence"
             return
-        self._adapt_stride(stride, reports, count)
+        self._adapt_stride(min(stride, self._stride), reports, count)
         if self._inspect(width):
             self.bins.append(self._bin(reports / count, low, stride, count))
             if self.is_thin:
