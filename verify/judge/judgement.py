@@ -80,9 +80,9 @@ class Judgement(Evidence):
 
     def plot(self) -> Figure:
         """Draw the engine's slope against depth, with the claim. `numeric=True` makes sure of a run."""
-        from verify.report.plot import slope_plot
+        from zeta.plot import slope_plot
 
-        return slope_plot(self.estimates, self.claim)
+        return slope_plot(self.estimates, (float(self.claim.value.number), self.claim.value.text))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `rlct check --json` prints.

@@ -11,7 +11,7 @@ from zeta.clock import check_time
 from zeta.formula.expression import ONE, PI, Expr, add, call, fold, multiply, number, walk
 
 # A kind of number: "number" makes one from a fraction, "pow" raises one to a fraction, and "pi" and each
-# function have their own entries. Sums and products use the numbers' own operators.
+# function have their own entries. Sums, and products unless "mul" has an entry, use the numbers' operators.
 Arithmetic = Mapping[str, Callable[..., Any]]
 
 HALF = Fraction(1, 2)
@@ -116,7 +116,7 @@ def operate(node: Expr, args: Sequence[Any], arithmetic: Arithmetic) -> Any:
         case "add":
             return reduce(operator.add, args)
         case "mul":
-            return reduce(operator.mul, args)
+            return reduce(arithmetic.get("mul", operator.mul), args)
         case "number":
             return arithmetic["number"](node.value)
         case "pow":

@@ -238,6 +238,10 @@ def symbols(roots: Iterable[Expr]) -> list[str]:
     return [node.name for node in walk(roots) if node.op == "symbol"]
 
 
+def summands(formula: Expr) -> tuple[Expr, ...]:
+    return formula.args if formula.op == "add" else (formula,)
+
+
 def substitute(roots: Sequence[Expr], values: Mapping[str, Operand]) -> list[Expr]:
     """Replace variables, all at once, by formulas or numbers."""
 

@@ -11,14 +11,13 @@ from flint import arb
 
 from zeta.coordinates import Coordinate, exact
 from zeta.errors import InputError
-from zeta.formula.balls import BALLS
+from zeta.formula.balls import BALLS, Ball
 from zeta.formula.calculus import evaluate, gradients, jacobian
 from zeta.formula.expression import ZERO, Expr, substitute, symbols
+from zeta.formula.kinks import gaps, on_branches
 from zeta.formula.signs import sign_of
-from zeta.formula.tree import fold, walk
 from zeta.minimum.differentiable import Floats, Formulas
 
-_KINKS = ("relu", "abs", "max", "min")
 # A point may be given to five digits, so a kink or a wall that is nearer than this may pass through it.
 MARGIN = 1e-5
 
@@ -29,38 +28,32 @@ def floats(point: Place) -> Floats:
     return np.array(list(point.values()), float)
 
 
+def balls_of(point: Place) -> list[Ball]:
+    return evaluate(list(map(exact, point.values())), {}, BALLS)
+
+
 def values_at(formulas: Sequence[Expr], point: Place) -> list[Expr]:
     return substitute(formulas, {name: exact(value) for name, value in point.items()})
 
 
-def _gap(node: Expr) -> Expr:
-    return node.args[0] - node.args[1] if len(node.args) > 1 else node.args[0]
-
-
 def _heights(formulas: Sequence[Expr], names: Sequence[str], point: Floats) -> list[float]:
-    return Formulas(formulas, names).values(point[None])[0].tolist() if formulas else []
+    return Formulas(formulas, names).values(point[None])[0].tolist()
 
 
 def on_its_branch(formula: Expr, names: Sequence[str], point: Floats, margin: float) -> Expr:
     """Replace each relu, abs, max and min that is clear of its kink by the branch that holds at the point."""
-    kinks = [node for node in walk([formula]) if node.op in _KINKS]
-    gaps = dict(zip(kinks, _heights(list(map(_gap, kinks)), names, point), strict=True))
 
-    def visit(node: Expr, args: list[Expr]) -> Expr:
-        if margin < abs(gaps.get(node, 0)) < np.inf:
-            other = ZERO if node.op == "relu" else -args[0] if node.op == "abs" else args[1]
-            return args[0] if (gaps[node] > 0) == (node.op != "min") else other
-        return node.with_args(args)
+    def signs(found: list[Expr]) -> list[int]:
+        return [(h > 0) - (h < 0) if margin < abs(h) < np.inf else 0 for h in _heights(found, names, point)]
 
-    return fold([formula], visit)[0] if kinks else formula
+    return on_branches([formula], signs)[0]
 
 
 def edges(
     formula: Expr, walls: Sequence[Expr], names: Sequence[str], point: Floats, margin: float
 ) -> list[Expr]:
     """Return the walls, and the arguments of kinks and roots, that have a zero within the margin."""
-    bends = [n for n in walk([formula]) if n.op in _KINKS or (n.op == "pow" and n.value.denominator > 1)]
-    if not (found := [edge for edge in (*walls, *map(_gap, bends)) if symbols([edge])]):
+    if not (found := [edge for edge in (*walls, *gaps([formula])) if symbols([edge])]):
         return []
     rates = np.nan_to_num(np.abs(Formulas(found, names).jacobian(point))).sum(axis=1)
     return list(itertools.compress(found, np.abs(_heights(found, names, point)) <= margin * rates))
@@ -68,7 +61,7 @@ def edges(
 
 def is_level_along(formula: Expr, sides: Sequence[Expr], point: Place) -> bool:
     """Say whether the formula has no slope along the sides, so that its gradient is in the span of theirs."""
-    balls = dict(zip(point, evaluate(list(map(exact, point.values())), {}, BALLS), strict=True))
+    balls = dict(zip(point, balls_of(point), strict=True))
     rows = [
         np.array([row.get(name, arb(0)) for name in point])
         for row in jacobian([*sides, formula], balls, BALLS)

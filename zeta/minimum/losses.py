@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from zeta.coordinates import Coordinate, coordinate, exact
 from zeta.errors import InputError
-from zeta.formula.balls import BALLS, ball, midpoint
-from zeta.formula.calculus import evaluate
-from zeta.formula.expression import ZERO, Expr, add, substitute, symbol, symbols
+from zeta.formula.balls import ball, midpoint
+from zeta.formula.expression import ZERO, Expr, add, substitute, summands, symbol, symbols
 from zeta.formula.signs import sign_of
 from zeta.minimum import descent
 from zeta.minimum.differentiable import EPSILON, Floats, Formulas
 from zeta.minimum.kinks import (
     MARGIN,
     Place,
+    balls_of,
     edges,
     floats,
     is_level_along,
@@ -50,19 +50,15 @@ class Minimum:
 
 def less_its_value(formulas: Sequence[Expr], point: Place) -> list[Expr]:
     """Subtract from each term of each formula its own value, which leaves the cancellation in plain view."""
-    sums = [formula.args if formula.op == "add" else (formula,) for formula in formulas]
+    sums = list(map(summands, formulas))
     terms = [term for parts in sums for term in parts]
     values = dict(zip(terms, values_at(terms, point), strict=True))
     moved = {term: term - value if sign_of(value) != 0 else term for term, value in values.items()}
     return [add(*(moved[term] for term in parts if values[term] is not term)) for parts in sums]
 
 
-def _balls(point: Place) -> Point:
-    return evaluate(list(map(exact, point.values())), {}, BALLS)
-
-
 def _is_critical(loss: PreciseLoss, point: Place) -> bool:
-    return all(slope.is_finite() and slope.contains(0) for slope in loss.gradient(_balls(point)))
+    return all(slope.is_finite() and slope.contains(0) for slope in loss.gradient(balls_of(point)))
 
 
 def _written(names: Sequence[str], point: Point) -> tuple[dict[str, Coordinate], list[int]]:
@@ -128,7 +124,7 @@ def _simple_minimum(loss: PreciseLoss, near: Floats) -> dict[str, Coordinate] | 
     point = {
         name: Fraction(x).limit_denominator(100) for name, x in zip(loss.names, near.tolist(), strict=True)
     }
-    is_lower = not loss.value(_balls(point)) > loss.value(list(map(arb, near.tolist())))
+    is_lower = not loss.value(balls_of(point)) > loss.value(list(map(arb, near.tolist())))
     is_near = descent.distance(floats(point), near) < 100 * MARGIN
     return point if is_lower and is_near and _is_critical(loss, point) else None
 

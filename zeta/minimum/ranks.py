@@ -13,8 +13,9 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 
+from zeta.formula.rationals import fraction, rational_matrix
 from zeta.minimum.differentiable import Floats
 from zeta.minimum.numbers import meant
 
@@ -73,10 +74,7 @@ class Chain:
 
 
 def _exact(matrix: Floats) -> Any:
-    entries = map(meant, matrix.ravel().tolist())
-    return fmpq_mat(
-        len(matrix), matrix.shape[1], [fmpq(entry.numerator, entry.denominator) for entry in entries]
-    )
+    return rational_matrix(map(meant, row) for row in matrix.tolist())
 
 
 def _floats(matrix: Any) -> Floats:
@@ -131,5 +129,5 @@ def lowered(matrices: Sequence[Floats], chain: Chain) -> list[list[Fraction]]:
             matrix = _interpolated(matrix, [width], ranks[-1:])
         images, dimensions = [matrix * image for image in images], ranks
         result = matrix.transpose() if chain.is_transposed else matrix
-        entries[index] = [Fraction(int(entry.p), int(entry.q)) for entry in result.entries()]
+        entries[index] = list(map(fraction, result.entries()))
     return entries

@@ -59,7 +59,7 @@ class EffectiveLambda:
 
     def plot(self) -> Figure:
         """Draw the steps. Each is really a gradual change over a few decades."""
-        from matplotlib.figure import Figure
+        from zeta.plot import Figure
 
         edges = [regime.start for regime in self.regimes]
         values = [

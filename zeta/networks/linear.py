@@ -1,7 +1,8 @@
 """A linear network's point in bases that make each of its matrices consist of zeros and ones.
 
 A change of basis in each layer is a linear change of the weights, and it mixes the residuals linearly, so
-(λ, θ) is unchanged. The engine's exact elimination is far cheaper at such a sparse point.
+(λ, θ) is unchanged. There the split's slice through the symmetries leaves a core that is a short polynomial.
+In general bases the core of two layers is dense, and that of three or more is a series that does not end.
 """
 
 from __future__ import annotations
@@ -13,8 +14,8 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
 
+from zeta.formula.rationals import rational_matrix
 from zeta.minimum.differentiable import Floats
 from zeta.minimum.snapping import Layout, as_matrices, links
 from zeta.networks.residuals import Residuals
@@ -57,7 +58,7 @@ def _sparse_chain(chain: Sequence[Any]) -> list[Any]:
     then sent to 0. The rank from layer i to layer j counts the strands that span both.
     """
     widths = [chain[0].shape[1], *map(len, chain)]
-    exact = [fmpq_mat([[fmpq(x.numerator, x.denominator) for x in row] for row in m]) for m in chain]
+    exact = list(map(rational_matrix, chain))
     ranks = {(i, i): width for i, width in enumerate(widths)}
     for i in range(len(chain)):
         for j, product in enumerate(itertools.accumulate(exact[i:], lambda before, m: m * before), i + 1):

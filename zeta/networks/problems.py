@@ -16,7 +16,7 @@ from zeta.minimum.differentiable import EPSILON, Floats, Gradient
 from zeta.minimum.kinks import floats
 from zeta.minimum.losses import exact_minimum, less_its_value
 from zeta.minimum.nearness import Nearness, nearness
-from zeta.minimum.snapping import Snapped
+from zeta.minimum.snapping import Snapped, links
 from zeta.networks.linear import sparse_point
 from zeta.networks.model import Model
 from zeta.networks.polishing import ADVICE, as_given, polished
@@ -29,7 +29,7 @@ from zeta.problem import Problem
 QUICK_NODES, MOST_NODES = 50_000, 500_000
 # A loss is polished as a formula, whose gradient has up to this many nodes.
 _GRADIENT_NODES = 400_000
-# Up to this many weights, a linear network is quick to split in the user's own bases.
+# Up to this many weights, a linear network of two layers is quick to split in the user's own bases.
 _DENSE_WEIGHTS = 100
 
 
@@ -132,8 +132,8 @@ def _of_residuals(model: Model, residuals: Residuals, found: Snapped, rank: int 
         outputs = residuals.combine(np.array(_formulas(residuals, point, rank), object))
     except Untraceable as error:
         return _black_box(residuals, found, error)
-    is_large = len(point) > _DENSE_WEIGHTS and not rank
-    sparse = sparse_point(residuals, model.layout, found.point) if is_large else None
+    is_slow = not rank and (len(point) > _DENSE_WEIGHTS or len(links(model.layout)) > 2)
+    sparse = sparse_point(residuals, model.layout, found.point) if is_slow else None
     at = dict(zip(names, sparse or found.point, strict=True))
     chosen = outputs[residuals.independent(point, rank)] if rank else outputs
     generators = [g for g in dict.fromkeys(less_its_value(list(chosen), at)) if g is not ZERO]

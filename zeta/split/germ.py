@@ -11,6 +11,7 @@ from flint import arb, ctx
 from zeta.formula.balls import BALLS, MOST_BITS, Ball, finest_detail
 from zeta.formula.calculus import evaluate
 from zeta.formula.expression import ONE, ZERO, Expr, add, fold, is_pole, substitute, symbol, symbols, walk
+from zeta.formula.kinks import KINKS, is_root, on_branches
 from zeta.formula.signs import plain_sign, sign_at
 from zeta.prepare.checks import not_zero
 from zeta.prepare.factors import real_factors
@@ -21,7 +22,6 @@ from zeta.problem import Problem
 Point = Mapping[str, Fraction]
 
 _LEAST_BITS = 512
-_KINKS = ("abs", "relu", "max", "min")
 
 
 def working_bits(formulas: Sequence[Expr], point: Point) -> int:
@@ -70,6 +70,10 @@ class Germ:
 
         return dict(zip(nodes, map(sign, values), strict=True))
 
+    def on_branches(self, formulas: Sequence[Expr]) -> list[Expr]:
+        """Near the point, a kink that lies elsewhere leaves one smooth branch."""
+        return on_branches(formulas, lambda gaps: map(self.signs(gaps).get, gaps))
+
     def shown_degree(self) -> int | None:
         """Return the highest degree of a term that the formulas spell out, or None if one is not analytic.
 
@@ -77,31 +81,16 @@ class Germ:
         """
         signs, degrees = self.signs(self.residuals), dict[Expr, int]()
         for node, sign in signs.items():
-            is_root = node.op == "pow" and (node.value.denominator > 1 or is_pole(node))
-            if sign is None or node.op in _KINKS or (is_root and not signs[node.args[0]]):
+            if (
+                sign is None
+                or node.op in KINKS
+                or ((is_root(node) or is_pole(node)) and not signs[node.args[0]])
+            ):
                 return None
             highest = max((degrees[arg] for arg in node.args), default=int(node.op == "symbol"))
             vanishing = sum(degrees[arg] for arg in node.args if not signs[arg])
             degrees[node] = max(highest, vanishing * int(node.value or 1) * (node.op in ("mul", "pow")))
         return max(degrees.values(), default=0)
-
-
-def _on_branches(formulas: Sequence[Expr], germ: Germ) -> list[Expr]:
-    """Near the point, a kink that lies elsewhere leaves one smooth branch."""
-
-    def branches(node: Expr, args: Sequence[Expr]) -> tuple[Expr, Expr]:
-        return args[0], -args[0] if node.op == "abs" else ZERO if node.op == "relu" else args[1]
-
-    kinks = [node for node in walk(formulas) if node.op in _KINKS]
-    leads = {node: Expr.__sub__(*branches(node, node.args)) for node in kinks}
-    signs = germ.signs(list(leads.values()))
-
-    def visit(node: Expr, args: list[Expr]) -> Expr:
-        if node in leads and (sign := signs[leads[node]]):
-            return branches(node, args)[(sign > 0) == (node.op == "min")]
-        return node.with_args(args)
-
-    return fold(formulas, visit) if kinks else list(formulas)
 
 
 def _needed(walls: list[Expr]) -> tuple[Expr, ...]:
@@ -202,9 +191,7 @@ def germ_at(problem: Problem, accuracy: int | None = None) -> Germ | None:
             raise not_zero(f"generator {index}" if problem.ideal else "f", generator, point)
     # Whether f is defined all around the point, and the region not empty, is for the unsplit problem to
     # check.
-    roots = [
-        node.args[0] for node in walk(problem.generators) if node.op == "pow" and node.value.denominator > 1
-    ]
+    roots = [node.args[0] for node in walk(problem.generators) if is_root(node)]
     is_in_doubt = any(signs[base] == 0 and plain_sign(base) < 1 for base in roots)
     if (
         is_in_doubt
@@ -213,7 +200,7 @@ def germ_at(problem: Problem, accuracy: int | None = None) -> Germ | None:
     ):
         return None
     prior = problem.prior and without_units(problem.prior, lambda factor: signs[factor] == 1)
-    generators = _on_branches(problem.generators, germ)
+    generators = germ.on_branches(problem.generators)
     factors = {tuple(generators): Fraction(2)}
     if len(generators) == 1 and symbols(generators):
         radius = Fraction(1, 1 << germ.bits // 4)
@@ -224,7 +211,7 @@ def germ_at(problem: Problem, accuracy: int | None = None) -> Germ | None:
     [(residuals, multiplicity)] = factors.items()
     germ = replace(
         germ,
-        residuals=tuple(_on_branches(residuals, germ) if len(generators) == 1 else residuals),
+        residuals=tuple(germ.on_branches(residuals) if len(generators) == 1 else residuals),
         exponent=multiplicity / 2,
         where=_needed(
             [side for side in dict.fromkeys(problem.where) if signs[side] == 0 and side is not ZERO]

@@ -23,6 +23,7 @@ from zeta.formula.expression import (
     multiply,
     number,
     power,
+    summands,
     symbols,
     walk,
 )
@@ -38,10 +39,6 @@ _LARGEST_FACTORIAL = 1000
 
 class TooLargeError(Exception):
     """A normal form would have too many terms to be of use."""
-
-
-def summands(formula: Expr) -> tuple[Expr, ...]:
-    return formula.args if formula.op == "add" else (formula,)
 
 
 def holds(formula: Expr, names: Collection[str]) -> bool:

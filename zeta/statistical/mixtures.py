@@ -27,8 +27,21 @@ from typing import Literal
 import numpy as np
 
 from zeta.formula.calculus import evaluate
-from zeta.formula.expression import ONE, ZERO, Expr, add, call, fold, multiply, number, power, symbols, walk
-from zeta.statistical.algebra import Term, assign, has_gamma, holds, product, summands
+from zeta.formula.expression import (
+    ONE,
+    ZERO,
+    Expr,
+    add,
+    call,
+    fold,
+    multiply,
+    number,
+    power,
+    summands,
+    symbols,
+    walk,
+)
+from zeta.statistical.algebra import Term, assign, has_gamma, holds, product
 from zeta.statistical.data import Data, Domain
 from zeta.statistical.generators import MAX_GENERATORS, Generators
 from zeta.statistical.space import Space

@@ -23,6 +23,7 @@ from zeta.coordinates import coordinate
 from zeta.errors import InputError
 from zeta.formula.calculus import evaluate, gradients, jacobian
 from zeta.formula.expression import ZERO, Expr, number, symbols, walk
+from zeta.formula.kinks import KINKS, gap, is_root
 from zeta.formula.signs import is_nonnegative
 from zeta.statistical.algebra import holds
 from zeta.statistical.data import Data, Domain, outcomes
@@ -43,15 +44,13 @@ def kinks(formulas: Sequence[Expr], data: Data, space: Space) -> tuple[list[Expr
     continuous = [name for name in infinite if not data[name].discrete]
     fixed, moving = [], set[Expr]()
     for node in walk(formulas):
-        is_root = node.op == "pow" and node.value.denominator > 1
-        if node.op in ("abs", "relu", "max", "min") or (is_root and not _has_floor(node.args[0], data)):
-            edge = node.args[0] - node.args[1] if len(node.args) == 2 else node.args[0]
-            for atom in space.algebra.parted(edge, infinite)[1]:
+        if node.op in KINKS or (is_root(node) and not _has_floor(node.args[0], data)):
+            for atom in space.algebra.parted(gap(node), infinite)[1]:
                 if not holds(atom, space.box):
                     fixed.append(atom)
                 elif holds(atom, continuous):
                     moving.add(node)
-        if (is_root or node.op == "log") and moving and not moving.isdisjoint(walk([node])):
+        if (is_root(node) or node.op == "log") and moving and not moving.isdisjoint(walk([node])):
             raise InputError(f"a cusp moves with the parameters. {_GIVE_VALUES}")
     return fixed, bool(moving)
 

@@ -8,6 +8,7 @@ from math import comb
 import numpy as np
 
 from zeta.formula.expression import ONE, ZERO, Expr, add, multiply, power, walk
+from zeta.formula.kinks import KINKS
 from zeta.statistical.algebra import TooLargeError, assign, holds
 from zeta.statistical.data import Data, outcomes
 from zeta.statistical.generators import MAX_GENERATORS, Generators, joined
@@ -71,7 +72,7 @@ def _exactly(function: Expr, inputs: Data, space: Space) -> Generators | None:
         coefficients = [value - space.at_truth(value) for value in parts.values()]
         return Generators(coefficients, "the coefficients of the error, as a polynomial in the inputs")
     found = _units(parts, inputs, space)
-    if found or any(node.op in ("abs", "relu", "max", "min") for node in walk([function])):
+    if found or any(node.op in KINKS for node in walk([function])):
         return found
     return moments(space.algebra.terms(function, inputs), inputs, space)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from zeta.coordinates import coordinate
 from zeta.errors import InputError
-from zeta.formula.expression import PI, Expr, add, call, fold, symbols, walk
-from zeta.statistical.algebra import assign, has_gamma, holds, summands
+from zeta.formula.expression import PI, Expr, add, call, fold, summands, symbols, walk
+from zeta.statistical.algebra import assign, has_gamma, holds
 from zeta.statistical.data import Data
 from zeta.statistical.density import Density
 from zeta.statistical.generators import Generators

@@ -81,7 +81,7 @@ class LLCs(list[LLC]):
 
     def plot(self) -> Figure:
         """Plot the resolved values, with two standard errors, against nβ if that varies."""
-        from matplotlib.figure import Figure
+        from zeta.plot import Figure
 
         by_temperature, figure = len({result.n_beta for result in self}) > 1, Figure(layout="constrained")
         rows = [

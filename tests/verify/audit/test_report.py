@@ -10,7 +10,7 @@ import pytest
 from verify.audit import Audit, audit_files
 from verify.exact import Certificate
 from verify.report import Figure, Math, Page, Section, Table, write_report
-from verify.report.plot import slope_plot
+from zeta.plot import slope_plot
 
 HOSTILE = '<script>document.title="run"</script> | [a](b) ``` $(x) \x07 & <img src=x>'
 ROWS = [
