@@ -120,7 +120,7 @@ class Solution(Evidence):
 
     def plot(self) -> Figure:
         """Draw the engine's slope against depth. `numeric=True` makes sure of a run."""
-        from verify.report.plot import slope_plot
+        from zeta.plot import slope_plot
 
         return slope_plot(self.estimates)
 
@@ -168,7 +168,9 @@ class _OpenHearing(Hearing):
             raise
         if first and self._is_enough(first):
             self.runs.append(first)
-        elif not self.settled:
+        # A run that may have missed a worse point is no reason to stop: a proof can find that point, or
+        # show that there is none.
+        if not self.settled and all(run.one_sided for run in self.runs):
             self.prove()
         if settings.numeric or not self.settled:
             self.measure()

@@ -49,7 +49,7 @@ def test_a_quick_measurement_does_not_wait_for_a_long_proof(engine, prover):
     assert max(prover) < verify.exact.QUICK
 
 
-@pytest.mark.parametrize("run", [UNRESOLVED, {"theta": None}])
+@pytest.mark.parametrize("run", [UNRESOLVED, {"theta": None}, {"theta": 1, "one_sided": True}])
 def test_a_long_proof_does_not_wait_for_a_long_measurement(engine, prover, run):
     engine.says(0.5, **run)
     found = verify.solve("x^2*y^2")
