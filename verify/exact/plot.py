@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from zeta import Measured
 from zeta.errors import InputError
+from zeta.plot import Figure
 
 
 def zeta_plot(function: Callable[[complex], Measured], poles: Sequence[float], *, continued: bool) -> Figure:

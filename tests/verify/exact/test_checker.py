@@ -11,9 +11,14 @@ import pytest
 import verify.exact.kernel
 from verify.exact import Bounds, Certificate, CertificateError, prove
 from verify.exact.kernel.checker import READINGS, RULES, Application
+from verify.exact.kernel.goal import INFINITE
 from verify.exact.kernel.polynomial import UnprovedError
+from verify.exact.search.budget import Budget
 from verify.exact.search.estimates import Step
-from verify.exact.search.tactics import Tactics
+from verify.exact.search.minors import minors
+from verify.exact.search.opening import Opening
+from verify.exact.search.tactics import Stage, Tactics
+from verify.exact.search.tree import Node, Search
 from zeta import InputError, Problem
 
 UNIT = {"x": (0, 1), "y": (0, 1)}
@@ -96,6 +101,43 @@ def test_tampered_steps_are_rejected_or_still_prove_a_true_bound(share):
     assert rejected > tried / 2 > 100
 
 
+def with_a_spread(goal):
+    return [*minors(goal, Fraction(1, 2), Budget(None, None))][-1]
+
+
+@pytest.mark.parametrize(
+    ("ideal", "first", "value", "theta"),
+    [
+        (
+            "x*y + z^2, w^2 + x*z",
+            lambda goal: Step("leading_terms", {"variable": goal.names.index("w")}),
+            "11/12",
+            1,
+        ),
+        ("a*x^2 + b*y^2, a*y^2 - b*x^2", with_a_spread, "1/2", 1),
+    ],
+)
+def test_tampering_with_a_step_that_integrates_out_proves_nothing_false(ideal, first, value, theta):
+    problem, budget = Problem(ideal=ideal), Budget(5_000, None)
+    search = Search(Opening(problem, (), budget), budget)
+    reading = Application(problem, "read", {"order": 1})
+    step = first(goal := reading.subgoal(0).goal)
+    search.nodes[goal, Stage.EXACT] = Node(goal, iter([step]))
+    search.root.untried = iter([Step("read", {"order": 1})])
+    search.run()
+    steps, rejected = search.root.proofs["lower"].steps(), 0
+    assert step.rule.replace("_", " ") in Certificate(problem, {"lower": steps, "upper": []}).text()
+    assert Certificate(problem, {"lower": [], "upper": steps}).bound("upper") == INFINITE
+    for changed in tamperings(steps[1]):
+        try:
+            certificate = Certificate(problem, {"lower": [steps[0], changed, *steps[2:]], "upper": []})
+        except CertificateError:
+            rejected += 1
+        else:
+            assert_true(certificate, value, theta)
+    assert rejected > 10
+
+
 def test_steps_moved_to_another_problem_are_rejected_or_true():
     for record in [stored(problem) for problem, _, _ in KNOWN]:
         for problem, value, theta in KNOWN:
@@ -128,6 +170,7 @@ def wild_step(goal, rng):
         "deepest": {"weights": weights},
         "rescale": {"weights": weights, "variable": x},
         "multiplicity": {"variable": x, "orders": [[0, rng.randrange(4)] for _ in involved]},
+        "leading_terms": {"variable": x},
         "disjoint_product": {"blocks": blocks, "witness": rng.choice([None, point])},
         "disjoint_sum": {"blocks": blocks},
         "newton": {"weights": [weights], "witness": point},

@@ -169,6 +169,19 @@ def test_theorem_6_as_printed_is_refuted(q):
     assert (bounds.lower, bounds.theta) == one_input(1, 4, q)
 
 
+@pytest.mark.slow
+def test_leading_terms_prove_a_row_of_theorem_6_that_needs_the_largest_minors():
+    bounds = prove(FAMILIES["vandermonde"].problem(M=1, N=3, H=4, Q=1))
+    assert (bounds.lower, bounds.upper, bounds.theta) == (theorem_6(1, 3, 4, 1), 2, 1)
+
+
+def test_a_change_of_coordinates_is_not_undone_by_the_next():
+    """Three signed weights that sum to 1. Shortening and solving an equation once led back to one goal."""
+    moments = [f"a*x^{k} + b*y^{k} + (1 - a - b)*z^{k}" for k in (1, 2, 3)]
+    box = dict.fromkeys("ab", (-2, 2)) | dict.fromkeys("xyz", (-1, 1))
+    assert str(prove(Problem(ideal=moments, box=box))) == "λ = 1, θ = 2"
+
+
 def test_an_unfinished_search_keeps_its_bounds():
     bounds = prove(vandermonde(5, 2), work=15_000)
     assert (bounds.lower < bounds.upper, bounds.upper, bounds.theta) == (True, Fraction(11, 10), None)

@@ -57,6 +57,9 @@ FORCED = [
     ("x^J, y^K, x*y*z + z^9", {}, [Step("keep", {"factor": 0, "kept": [0, 1]})]),
     ("x + x^2 + y^(J+1), y^(K+1)*z", {}, [Step("split", {"factor": 0, "generator": 1, "variable": 1})]),
     ("x^J*z, y^J*w, z^K*y + w^K*x", {}, [Step("means")]),
+    ("x^J*y + x*z^K + z^5, x*z - y^K", {}, [Step("leading_terms", {"variable": 0})]),
+    ("(x^2 - y^J)*(x*z + y^K)", {}, [Step("leading_terms", {"variable": 1})]),
+    ("x*y - z^J, x*z + y^K", {"box": [(-1, 1)] * 3}, [Step("leading_terms", {"variable": 2})]),
     (
         "(x - y)^J*x",
         SQUARE,

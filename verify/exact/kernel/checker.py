@@ -9,6 +9,7 @@ from verify.exact.kernel import ideals, leaves, moves, symmetry
 from verify.exact.kernel.exponentials import exponentials
 from verify.exact.kernel.goal import INFINITE, NOTHING, Goal, Pair
 from verify.exact.kernel.interpolation import interpolate
+from verify.exact.kernel.leading import leading_terms
 from verify.exact.kernel.minors import minors
 from verify.exact.kernel.moves import Inference
 from verify.exact.kernel.polynomial import UnprovedError, require
@@ -22,7 +23,7 @@ MAX_DEPTH = 250
 _READINGS: list[Callable[..., Inference]] = [read, interpolate, exponentials, rank]
 _RULES: list[Callable[..., Inference]] = [
     *(moves.cases, moves.interior, moves.coordinates, moves.straighten, moves.centre, moves.blow_up),
-    *(moves.implied, moves.near, moves.multiplicity),
+    *(moves.implied, moves.near, moves.multiplicity, leading_terms),
     *(ideals.generators, ideals.row_reduce, ideals.keep, ideals.means, minors, ideals.split),
     *(moves.disjoint_product, moves.disjoint_sum),
     *(symmetry.deepest, symmetry.rescale, symmetry.rotate, symmetry.permute),

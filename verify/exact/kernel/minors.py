@@ -29,7 +29,18 @@ def columns(ideal: Sequence[Poly], vectors: Sequence[Sequence[int]]) -> list[tup
     return [column for column in found[0] if all(column in own for own in found)]
 
 
-def minors(goal: Goal, vectors: Sequence[Sequence[int]], value: str, chosen: Sequence[Minor]) -> Inference:
+def exponents(count: int, pole: Fraction, spread: Fraction) -> dict[int, Fraction]:
+    """Return the power of each Dⱼ in F."""
+    j = math.ceil(pole / count) - 1
+    share = pole - count * j
+    require(2 * spread <= share, "the spread is too large")
+    powers = {j: count - share + spread, j + 1: share - 2 * spread, j + 2: spread}
+    return {size: power for size, power in powers.items() if size and power}
+
+
+def minors(
+    goal: Goal, vectors: Sequence[Sequence[int]], value: str, chosen: Sequence[Minor], spread: str = "0"
+) -> Inference:
     """Bound ‖a₁V, …, a_M V‖, for vectors aₖ near 0, through the norms Dⱼ of the j × j minors of V.
 
     V has singular values σⱼ ≍ Dⱼ/Dⱼ₋₁, and the norm is below t on a volume ≲ ∏ min(1, t/σⱼ)^M of the aₖ.
@@ -37,6 +48,9 @@ def minors(goal: Goal, vectors: Sequence[Sequence[int]], value: str, chosen: Seq
     at most min(1, t^c/F), which settles the case that F has λ < 1. Its Mellin transform at c − ε is
     ≲ σⱼ₊₁^ε/F ≲ F^(ε/c − 1), with a further 1/ε if s = M, which settles the others. Fewer minors only make
     F smaller, and the other factors of f count as a scalar factor of V.
+
+    The further factor is also ≲ 1 + log(σⱼ₊₁/σⱼ₊₂), which any power of that ratio absorbs. So it is gone if F
+    is multiplied by (σⱼ₊₂/σⱼ₊₁)^δ = (Dⱼ·Dⱼ₊₂/Dⱼ₊₁²)^δ, for a `spread` δ > 0.
     """
     linear = frozenset(goal.chosen(x for vector in vectors for x in vector))
     ideals = [f for f in goal.factors if linear & variables(f.generators)]
@@ -51,18 +65,15 @@ def minors(goal: Goal, vectors: Sequence[Sequence[int]], value: str, chosen: Seq
     require(len({len(vector) for vector in vectors}) == 1, "the vectors differ in length")
     matrix, count = columns(ideals[0].generators, vectors), len(vectors)
     require(pole := number(value) * ideals[0].power, "the value is 0")
-    j = math.ceil(pole / count) - 1
-    exponents = {
-        size: k for size, k in ((j, count * (j + 1) - pole), (j + 1, pole - count * j)) if size and k
-    }
-    found: dict[int, list[Poly]] = {size: [] for size in exponents}
+    powers = exponents(count, pole, number(spread))
+    found: dict[int, list[Poly]] = {size: [] for size in powers}
     for rows, places in chosen:
         require(len(whole(rows)) == len(whole(places)), "a minor is not square")
         found[len(rows)].append(determinant([[matrix[p][r] for p in places] for r in rows]))
     require(all(map(any, found.values())), "the minors vanish")
-    aim, critical = number(value), pole % count == 0
+    aim, critical = number(value), pole % count == 0 and not number(spread)
     factors = [f._replace(power=f.power * aim) for f in others]
-    factors += [Factor(tuple(found[size]), k) for size, k in exponents.items()]
+    factors += [Factor(tuple(found[size]), k) for size, k in powers.items()]
 
     def lower(pairs: Sequence[Pair]) -> Pair:
         (pair,) = pairs

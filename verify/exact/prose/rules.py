@@ -226,6 +226,16 @@ def _multiplicity(n: Named, taken: set[str], variable: int, orders: Sequence[tup
 
 
 @_rule
+def _leading_terms(n: Named, taken: set[str], variable: int) -> Told:
+    new = _renamed(n, taken, [variable])
+    text = (
+        f"The generators are no worse than their leading terms in ${n.names[variable]}$, taken near"
+        f" a new ${new[variable]} = 0$ (rearrangement)."
+    )
+    return Told(text, [Branch(names=new)])
+
+
+@_rule
 def _near(n: Named, taken: set[str], point: Sequence[tuple[int, str]]) -> Told:
     new = _renamed(n, taken, [x for x, value in point if value != "0"])
     said = listed(f"{n.names[x]} = {new[x]} + {value}".replace("+ -", "- ") for x, value in point if x in new)
@@ -275,7 +285,7 @@ _SENTENCES: Mapping[str, Callable[..., str]] = {
         f"Keep {counted(len(kept), 'generator')}, which can only lower the pair (Lemma 1)."
     ),
     "means": lambda n: "The norm of each ideal is at least the geometric mean of its generators.",
-    "minors": lambda n, vectors, value, chosen: (
+    "minors": lambda n, vectors, value, chosen, spread="0": (
         f"The generators are linear in {_blocks(n, vectors)}. Integrate these out: what is left is a"
         f" product of norms of minors of their matrix, whose $λ ≥ 1$ gives $λ ≥ {value}$ here."
     ),

@@ -21,7 +21,7 @@ class Shape:
         for poly in goal.integrand:
             self.degrees |= {x: max(k, self.degrees.get(x, 0)) for x, k in poly.degrees.items()}
         ranks = [
-            (self._order(g) if len(f.generators) > 1 else -1, g)
+            (self.order(g) if len(f.generators) > 1 else -1, g)
             for f in goal.factors
             for g in f.generators
             if len(g) > 1
@@ -33,7 +33,7 @@ class Shape:
         self.held = variables(monomials + [g.content for g in self.first])
         self.held |= variables(g.content for g in goal.region if g.index is None or g.index in goal.local)
 
-    def _order(self, poly: Poly) -> int:
+    def order(self, poly: Poly) -> int:
         return min(sum(k for x, k in m.items() if x in self.goal.local) for m in poly.monomials)
 
     def _pieces(self, polys: Sequence[Poly]) -> list[Poly]:
@@ -110,9 +110,9 @@ class Shape:
                         derivative = derivative.derivative(x)
                     yield from (p for p, _ in derivative.factors)
         for poly in self.targets:
-            lowest = self._order(poly)
+            lowest = self.order(poly)
             if len(poly) < 300:
-                leading = sum((term for term in poly.terms if self._order(term) == lowest), poly * 0)
+                leading = sum((term for term in poly.terms if self.order(term) == lowest), poly * 0)
                 yield from (p for p, _ in leading.factors)
                 yield from (p for x in sorted(leading.variables) for p, _ in leading.derivative(x).factors)
 
@@ -133,7 +133,9 @@ class Shape:
                 continue
             seen.add(poly)
             # A polynomial in one free variable only renames the points.
-            for _, x in self._solvable(poly)[:2] if len(poly.variables) > 1 else ():
+            options = [x for _, x in self._solvable(poly)] if len(poly.variables) > 1 else []
+            # A variable that stopped being local would leave an equation, and solving that undoes the change.
+            for x in [x for x in options if x not in goal.local or not goal.on(poly)][:2]:
                 slope = poly.derivative(x)
                 self.budget.spend(sum(len(g) for g in current if x in g.variables) * len(poly) // 8)
                 try:

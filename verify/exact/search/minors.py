@@ -1,17 +1,20 @@
 """A plan for ideals that are linear in some of their variables, as a network is in its last layer."""
 
 import itertools
-import math
 from collections import defaultdict
+from collections.abc import Iterator
 from fractions import Fraction
 
 from verify.exact.kernel.goal import Goal
-from verify.exact.kernel.minors import Minor, columns
+from verify.exact.kernel.minors import Minor, columns, exponents
 from verify.exact.kernel.polynomial import Poly, components, determinant, variables
+from verify.exact.kernel.symmetry import orbits
 from verify.exact.search.budget import Budget
 from verify.exact.search.estimates import Step
+from verify.exact.search.symmetries import permuted
 
-MAX_MINORS = 60
+MAX_MINORS = 300
+SPREAD = Fraction(1, 20)
 
 
 def linear_vectors(goal: Goal) -> list[list[int]]:
@@ -38,15 +41,34 @@ def linear_vectors(goal: Goal) -> list[list[int]]:
     return vectors if all([*map(role.get, v)] == [*map(role.get, vectors[0])] for v in vectors) else []
 
 
-def minors(goal: Goal, aim: Fraction, budget: Budget) -> Step | None:
-    """Choose minors by degree, each from a smaller one that was chosen, and none that the others generate."""
-    if not (vectors := linear_vectors(goal)):
+def longest(goal: Goal, budget: Budget) -> Step | None:
+    """Once rotations have left vectors of one coordinate each, let the first of these be the longest too."""
+    taken = {x for vector in linear_vectors(goal) for x in vector} | {f.variable for f in goal.factors}
+    centre = goal.local - taken
+    if len(centre) < 2 or goal.local == goal.movable:
         return None
+    step = permuted(goal, Step("blow_up", {"weights": [int(x in centre) for x in range(goal.size)]}), budget)
+    return step if centre in orbits(step.arguments.get("permutations", ()), goal.size) else None
+
+
+def minors(goal: Goal, aim: Fraction, budget: Budget) -> Iterator[Step]:
+    """Where the rule would add 1 to θ, try also the spread that avoids it."""
+    if vectors := linear_vectors(goal):
+        (ideal,) = (f for f in goal.factors if f.generators[1:])
+        full, rest = divmod(aim * ideal.power, len(vectors))
+        yield _minors(goal, aim, budget, Fraction(0))
+        if not rest and full < len(vectors[0]):
+            yield _minors(goal, aim, budget, SPREAD)
+
+
+def _minors(goal: Goal, aim: Fraction, budget: Budget, spread: Fraction) -> Step:
+    """Choose minors by degree, each from a smaller one that was chosen, and none that the others generate."""
+    vectors = linear_vectors(goal)
     (ideal,) = (f for f in goal.factors if f.generators[1:])
     matrix, pole = columns(ideal.generators, vectors), aim * ideal.power
-    largest, height = math.ceil(pole / len(vectors)), len(vectors[0])
+    sizes, height = exponents(len(vectors), pole, spread), len(vectors[0])
     levels: list[list[Minor]] = [[((), ())]]
-    for size in range(1, largest + 1):
+    for size in range(1, max(sizes) + 1):
         wider = {
             tuple(sorted({*places, p}))
             for _, places in levels[-1]
@@ -63,10 +85,9 @@ def minors(goal: Goal, aim: Fraction, budget: Budget) -> Step | None:
             if len(kept) < MAX_MINORS and not _generated(poly, kept):
                 kept.append(poly)
         levels.append([found[poly][0] for poly in kept])
-    chosen = levels[largest] + levels[largest - 1] * (largest > 1 and pole % len(vectors) != 0)
-    return Step(
-        "minors", {"vectors": vectors, "value": str(aim), "chosen": [[[*r], [*p]] for r, p in chosen]}
-    )
+    chosen = [[[*rows], [*places]] for size in sizes for rows, places in levels[size]]
+    arguments = {"vectors": vectors, "value": str(aim), "chosen": chosen}
+    return Step("minors", arguments | ({"spread": str(spread)} if spread else {}))
 
 
 def _generated(poly: Poly, kept: list[Poly]) -> bool:

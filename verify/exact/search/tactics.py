@@ -6,6 +6,8 @@ one is smooth, by cases where that depends on the point, and by a blow-up where 
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from enum import IntEnum
 from fractions import Fraction
 from functools import cached_property, reduce
 
@@ -26,24 +28,47 @@ from verify.exact.search import models
 from verify.exact.search.budget import Budget
 from verify.exact.search.coordinates import Shape
 from verify.exact.search.estimates import Step, estimates, local_terms, multiplicity
+from verify.exact.search.leading import leading_terms
 from verify.exact.search.linear import Diagonal
 from verify.exact.search.models import Zeros
 from verify.exact.search.symmetries import permuted, scaling
 from verify.exact.search.witness import Witnesses
 
+# What exact steps cost while leading terms, which end far sooner, are unfinished.
+EXACT_DETOUR = 13
+
+
+class Stage(IntEnum):
+    """Whether a goal came from minors, and then from leading terms. Such goals need only a lower bound."""
+
+    EXACT = 0
+    MINORS = 1
+    LEADING = 2
+
 
 class Tactics:
     """`zeros` are known zeros of the problem. It is None once the goal has lost the form it was given in."""
 
-    def __init__(self, goal: Goal, budget: Budget, witnesses: Witnesses, zeros: Zeros | None) -> None:
+    def __init__(
+        self,
+        goal: Goal,
+        budget: Budget,
+        witnesses: Witnesses,
+        zeros: Zeros | None,
+        stage: Stage = Stage.EXACT,
+    ) -> None:
         self.goal, self.budget, self.witnesses, self.zeros = goal, budget, witnesses, zeros
+        self.stage = stage
 
     @cached_property
     def shape(self) -> Shape:
         return Shape(self.goal, self.budget)
 
     def steps(self) -> Iterator[Step]:
-        return (permuted(self.goal, step, self.budget) for step in self.choices())
+        detour = 0
+        for step in self.choices():
+            yield replace(permuted(self.goal, step, self.budget), detour=step.detour + detour)
+            detour = EXACT_DETOUR if step.rule == "leading_terms" else detour
 
     def choices(self) -> Iterator[Step]:
         goal = self.goal
@@ -84,6 +109,10 @@ class Tactics:
             if given:
                 yield from models.near(goal, self.zeros or ())
                 yield from models.sub_ideals(goal)
+            if self.stage and (first := leading_terms(self.shape)):
+                yield first
+                if self.stage is Stage.LEADING:
+                    return
             if step := models.split(goal) or self.shape.untangle() or scaling(goal, self.budget):
                 yield step
                 return

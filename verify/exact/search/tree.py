@@ -15,10 +15,10 @@ from verify.exact.kernel.moves import Inference
 from verify.exact.kernel.polynomial import UnprovedError
 from verify.exact.search.budget import Budget, TurnOverError
 from verify.exact.search.estimates import Step
-from verify.exact.search.minors import linear_vectors, minors
+from verify.exact.search.minors import linear_vectors, longest, minors
 from verify.exact.search.opening import PAUSE, Opening
 from verify.exact.search.symmetries import rotation, rotations, scaling
-from verify.exact.search.tactics import Tactics
+from verify.exact.search.tactics import Stage, Tactics
 from verify.exact.search.witness import Witnesses
 from zeta.problem import Problem
 
@@ -26,6 +26,7 @@ PASSES = (0, 1, 2, 3, 4, 6, 9, 13, 20, 40, 100, 1000)
 FIRST_TURN = 3_000
 # After these rules a goal still has the form that it was given in, and so may have its symmetries.
 _KEEP_FORM = ("implied", "interior", "deepest", "row_reduce", "rotate")
+_STAGES = {"minors": Stage.MINORS, "leading_terms": Stage.LEADING}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,7 @@ class Node:
     proofs: dict[str, Proof] = field(default_factory=UNPROVED.copy)
     active: bool = False
     as_given: bool = True
+    stage: Stage = Stage.EXACT
     # The slack and the cutoff of the last visit, and whether it left nothing untried.
     visited: tuple[int, Pair, bool] = (-1, NOTHING, False)
 
@@ -86,12 +88,17 @@ class Node:
     def upper(self) -> Pair:
         return self.proofs["upper"].bound
 
+    def is_done(self, cutoff: Pair) -> bool:
+        """Leading terms are only worth taking if they reach the λ that is asked for."""
+        hopeless = self.stage is Stage.LEADING and self.upper.value < cutoff.value
+        return hopeless or self.lower >= min(cutoff, self.upper)
+
 
 class Search:
     def __init__(self, opening: Opening, budget: Budget) -> None:
         self.opening, self.budget, self.kernel = opening, budget, Kernel()
         self.root = Node(opening.problem, opening.readings(lambda: self.root.upper))
-        self.nodes: dict[Goal, Node] = {}
+        self.nodes: dict[tuple[Goal, Stage], Node] = {}
         self.witnesses = Witnesses(budget)
         self.refusal, self.finished, self.reach, self.at_point = "", False, 0, False
 
@@ -144,7 +151,7 @@ class Search:
 
     def explore(self, node: Node, cutoff: Pair, slack: int, depth: int) -> bool:
         """Try to raise the lower bound to the cutoff or the upper bound. Say if nothing is left to try."""
-        if node.active or node.lower >= min(cutoff, node.upper):
+        if node.active or node.is_done(cutoff):
             return True
         last_slack, last_cutoff, exhausted = node.visited
         if last_cutoff >= cutoff and (exhausted or last_slack >= slack):
@@ -161,7 +168,7 @@ class Search:
             for attempt in self.attempts(node):
                 if (left := slack if exhausted else slack - attempt.step.detour) >= 0:
                     exhausted &= self.advance(node, attempt, cutoff, left, depth)
-                if node.lower >= min(cutoff, node.upper):
+                if node.is_done(cutoff):
                     exhausted = True
                     break
         finally:
@@ -182,8 +189,10 @@ class Search:
                     exhausted = False
                 elif child := self.child(node, attempt, applied, i):
                     exhausted &= self.explore(child, self.cutoff(node, attempt, i, cutoff), rest, depth + 1)
-                    if count > 1 and self.update(node, attempt) >= min(cutoff, node.upper):
-                        break
+                    if count > 1:
+                        self.update(node, attempt)
+                        if node.is_done(cutoff):
+                            break
         finally:
             self.update(node, attempt)
         return exhausted
@@ -235,29 +244,34 @@ class Search:
         return attempt.children[i]
 
     def node(self, goal: Goal, parent: Node, step: Step) -> Node:
-        if goal not in self.nodes:
+        stage = max(parent.stage, _STAGES.get(step.rule, Stage.EXACT))
+        if (goal, stage) not in self.nodes:
             as_given = parent is self.root or (parent.as_given and (step.rule in _KEEP_FORM or step.plain))
             steps = Tactics(
-                goal, self.budget, self.witnesses, self.opening.zeros if as_given else None
+                goal, self.budget, self.witnesses, self.opening.zeros if as_given else None, stage
             ).steps()
             first = (
                 self.opening.first_steps(goal, lower="at" not in step.arguments)
                 if parent is self.root
                 else ()
             )
-            self.nodes[goal] = Node(goal, itertools.chain(first, steps), as_given=as_given)
-        return self.nodes[goal]
+            self.nodes[goal, stage] = Node(
+                goal, itertools.chain(first, steps), as_given=as_given, stage=stage
+            )
+        return self.nodes[goal, stage]
 
     def plan(self, goal: Goal, aim: Fraction) -> Iterator[Step]:
         """Use up the rotations of the other variables, and then integrate out those that are linear."""
         if not linear_vectors(goal):
             return
-        if vectors := next(rotations(goal, self.budget), None):
-            yield replace(rotation(goal, vectors, self.budget), aim=aim)
-        elif step := scaling(goal, self.budget):
+        if step := scaling(goal, self.budget):
             yield replace(step, aim=aim)
-        elif step := minors(goal, aim, self.budget):
-            yield step
+        elif vectors := next(rotations(goal, self.budget), None):
+            yield replace(rotation(goal, vectors, self.budget), aim=aim)
+        elif step := longest(goal, self.budget):
+            yield replace(step, aim=aim)
+        else:
+            yield from minors(goal, aim, self.budget)
 
     def cutoff(self, node: Node, attempt: Attempt, i: int, cutoff: Pair) -> Pair:
         """Return the lower bound at which a subgoal stops mattering. In a product, ties still do."""

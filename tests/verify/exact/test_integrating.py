@@ -1,0 +1,78 @@
+"""The rules that integrate variables out, on goals whose pairs are known."""
+
+from fractions import Fraction
+
+import pytest
+
+from verify.exact import prove
+from verify.exact.kernel.checker import Application
+from verify.exact.kernel.goal import INFINITE
+from verify.exact.kernel.polynomial import UnprovedError
+from verify.exact.search.budget import Budget
+from verify.exact.search.minors import minors
+from zeta import Problem
+
+
+def read(problem):
+    return Application(problem, "read", {"order": 1}).subgoal(0).goal
+
+
+def leading(problem):
+    goal = read(problem)
+    return Application(goal, "leading_terms", {"variable": goal.names.index("x")})
+
+
+def generators(goal):
+    monomials = (m for factor in goal.factors for g in factor.generators for m in g.monomials)
+    return sorted("".join(sorted(goal.names[x] * power for x, power in m.items())) for m in monomials)
+
+
+@pytest.mark.parametrize(
+    ("ideal", "terms"),
+    [
+        ("y*x^2 + z^3*x + w^5, z*x - w^2", ["xxy", "xz"]),
+        ("y*(x + x^3) + z^2, w^2", ["ww", "xy"]),  # The slope y·(1 + 3x²) has no root near the point.
+        ("(x - y^2)*(z*x + w^2), y^3", ["xxz", "yyy"]),
+    ],
+)
+def test_leading_terms_keep_only_the_roots_that_are_near(ideal, terms):
+    step = leading(Problem(ideal=ideal))
+    assert generators(step.raw(0)) == terms
+    assert step.inference.upper([(Fraction(1, 9), -1)]) == INFINITE
+
+
+@pytest.mark.parametrize(
+    ("problem", "why"),
+    [
+        (Problem("x - y^2", prior="x^4"), "the prior"),  # λ is 1, and the leading term would give 5.
+        (Problem(ideal="x - y^2, x*y + z^2", field="complex"), "only real"),
+        (Problem("x^50 + x*y + y^3"), "too high"),
+    ],
+)
+def test_leading_terms_are_refused_without_their_hypotheses(problem, why):
+    with pytest.raises(UnprovedError, match=why):
+        leading(problem)
+
+
+def by_minors(problem, aim):
+    """Return what the rule gives without a spread and with one, if the search bounds what is left."""
+    goal, found = read(problem), []
+    for step in minors(goal, Fraction(aim), Budget(None, None)):
+        applied = Application(goal, step.rule, step.arguments)
+        norms = (
+            f"({'+'.join(f'({g})^2' for g in f.generators)})^({f.power / 2})"
+            for f in applied.subgoal(0).goal.factors
+        )
+        found.append(applied.inference.lower([prove("*".join(norms)).certificate.bound("lower")]))
+    return [(str(pair.value), pair.theta) for pair in found]
+
+
+@pytest.mark.parametrize(
+    ("ideal", "aim", "spread"),
+    [
+        ("a*x^2 + b*y^2, a*y^2 - b*x^2", "1/2", ("1/2", 1)),  # The singular values are equal, and θ is 1.
+        ("a*x + b*y + c*z, a*x^2 + b*y^2 + c*z^2, a*x^3 + b*y^3 + c*z^3", "1", ("60/61", 1)),  # θ is 2.
+    ],
+)
+def test_a_spread_removes_the_logarithm_only_where_there_is_none(ideal, aim, spread):
+    assert by_minors(Problem(ideal=ideal), aim) == [(aim, 2), spread]
