@@ -35,6 +35,15 @@ def test_the_curve_stops_before_rounding_bends_it():
     assert run.bins[-1].slopes.mean() == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.parametrize(("inner", "has_logarithm"), [("x^2-y^2", True), ("x^2+y^2-x*w", False)])
+def test_a_log_factor_is_seen_behind_a_steeper_direction(inner, has_logarithm):
+    """The sum is no visible sum of squares, so it gives one residual, whose stiffness is always that of z.
+    The first set is two lines. The second is a cone, whose apex has a larger λ than its sides."""
+    run = pilot(Problem(f"sinh({inner})*tanh({inner}) + z^2"), depth=50)
+    assert run.is_thin
+    assert run.suggests_logarithm == has_logarithm
+
+
 def test_rounding_would_bend_it(monkeypatch):
     monkeypatch.setattr(calibration, "DENSITY_ROUNDING", 1e100)
     monkeypatch.setattr(calibration, "METRIC_ROUNDING", 1e100)
