@@ -112,6 +112,8 @@ class Measurement:
     def best_so_far(self) -> Reading | None:
         """Return the reading with the narrowest interval, counting the run that was cut short."""
         readings = [*latest(self.history), self._read(self._descent)] if self._descent else []
+        if readings and readings[0].fit is None:
+            readings[0] = read(readings[0].run, (), self.prepared.poles, self._session.tolerance)
         return min(reversed(readings), key=lambda reading: reading.decision.excess, default=None)
 
     def softest_point(self) -> Floats:

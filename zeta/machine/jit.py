@@ -23,7 +23,10 @@ class _Notice(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
         if compiling.data["dispatcher"] in self.kernels:
             self.kernels.clear()
-            print("rlct: compiling the kernels. This happens once, and takes a few seconds.", file=sys.stderr)
+            print(
+                "rlct: compiling the kernels for a few seconds. They are then cached, if possible.",
+                file=sys.stderr,
+            )
 
     def on_end(self, compiling: Any) -> None:
         pass

@@ -242,6 +242,9 @@ class Tape:
         fields[named] = np.where(fields < 0, -1 - fields, fields + count)[named]
         code, registers = allocate(nodes, _OPERANDS, count)
         constants = np.array([self.format.split(value) for value in self._constants])
+        # Each value refers to its tape, so this lets both be freed at once.
+        self._known.clear()
+        self._nodes.clear()
         return Program(code, constants, registers, *self._work(code))
 
     def _work(self, code: NDArray[np.int32]) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The moves and probes that suit one target, assembled for the kernel."""
 
+import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -16,8 +17,9 @@ from zeta.sampler.workers import Workers
 from zeta.target.distribution import Target
 from zeta.target.residuals import CalledResiduals
 
-# Handing work to a thread costs about as much as this many instructions.
-_WORTH_THREADS = 1e7
+# Handing work to a thread costs about as much as the first number of instructions. A single job goes to one
+# only past the second, so that Ctrl-C is never kept waiting for long.
+_WORTH_THREADS, _WORTH_A_THREAD = 1e7, 5e8
 WEIGHTS, FEATURES, ROUNDING, MAGNITUDES, CONTROL, FIRST_MOVE = range(6)
 
 
@@ -82,9 +84,16 @@ class Sampler:
         self._redraw = next((i for i in on_marginal if i not in self.marginal), None)
 
     def _trace(self, write: Callable[[Tape], None]) -> Program:
-        tape = Tape(self.format)
-        write(tape)
-        return tape.assemble()
+        # A trace makes many small objects, and frees them all. Looking for garbage among them would take a
+        # third of its time.
+        was_collecting, tape = gc.isenabled(), Tape(self.format)
+        gc.disable()
+        try:
+            write(tape)
+            return tape.assemble()
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def _pack(self, moves: Sequence[Move]) -> Programs:
         sizes = [
@@ -135,11 +144,8 @@ class Sampler:
 
         if self.called:
             self.called.begin(particles.state, stop)
-        if (
-            workers
-            and not self.called
-            and self.work(plan) * len(levels) * particles.state.shape[2] > _WORTH_THREADS
-        ):
+        work = self.work(plan) * len(levels) * particles.state.shape[2] if workers and not self.called else 0
+        if workers and work > (_WORTH_THREADS if workers.jobs > 1 else _WORTH_A_THREAD):
             size = together * max(count // together // 2 ** (workers.jobs - 1).bit_length(), 1)
             workers.each(run_range, [(first, first + size) for first in range(0, count, size)])
         else:

@@ -18,6 +18,8 @@ from zeta.target.distribution import Target
 
 # The walk factorises the whole Jacobian. Past this many residuals × variables², it is left out.
 LARGEST_WALK = 100_000
+# Up to this many residuals × block², the marginal density costs little more than a proposal does.
+_CHEAP_MARGINAL = 1000
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,10 @@ def _metropolis_moves(target: Target, block: tuple[int, ...], label: str) -> lis
 
 
 def moves_for(target: Target) -> list[Move]:
-    moves = _metropolis_moves(target, (), "")
+    # A proposal is accepted more often on the marginal, so making it jointly can only be of use by being
+    # cheaper.
+    is_marginal_cheap = 0 < target.residuals.count * len(target.integrated) ** 2 <= _CHEAP_MARGINAL
+    moves = [] if is_marginal_cheap else _metropolis_moves(target, (), "")
     for index, block in enumerate(target.blocks):
         needs = "marginal" if block == target.integrated else "joint"
         moves.append(
