@@ -1,5 +1,6 @@
 """From a problem to its diagnosis."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -8,13 +9,15 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from verify.diagnosis import differences
-from verify.diagnosis.curvature import Curvature, independent
-from verify.diagnosis.jets import NotAnalyticError, Number, Point, Slope, Tape, exact, is_rational, plain
+from verify.diagnosis.curvature import Curvature, derivatives, independent
 from verify.diagnosis.landscape import BUDGET, Landscape
 from verify.diagnosis.optima import Surroundings, Survey, surroundings
 from verify.diagnosis.result import Coordinates, Diagnosis
 from zeta import Problem, coordinates
-from zeta.formula.expression import Expr, fold
+from zeta.formula.calculus import evaluate
+from zeta.formula.expression import MAX_NUMBER_BITS, Expr, fold
+from zeta.formula.precise import NotAnalyticError, Point, PreciseFormulas, Slope
+from zeta.formula.rationals import RATIONALS, Number, fraction, is_rational
 
 _MAX_OPTIMA, _MANY_VARIABLES = 9, 12
 
@@ -34,6 +37,17 @@ class _Site:
     flat: int = 0
 
 
+def _exact(value: coordinates.Coordinate) -> Number:
+    return evaluate([coordinates.exact(value)], {}, RATIONALS)[0]
+
+
+def _plain(value: Number) -> Fraction | float:
+    """Return a number fit to print and to store: a fraction unless it is inexact or very long, and finite."""
+    if isinstance(value, fmpq) and value.height_bits() <= MAX_NUMBER_BITS:
+        return fraction(value)
+    return min(max(float(arb(value)), -sys.float_info.max), sys.float_info.max)
+
+
 def diagnose(problem: Problem | str, *, optimum: Mapping[str, Fraction] | None = None) -> Diagnosis:
     """Say whether a problem is regular or singular at its point or on its box, and why.
 
@@ -50,7 +64,7 @@ def diagnose(problem: Problem | str, *, optimum: Mapping[str, Fraction] | None =
     f, at, notes = problem.formula, problem.at or {}, list[str]()
     if problem.at is not None and f is not None:
         with ctx.workprec(1000):
-            value = Tape([f], problem.variables)(list(map(exact, problem.at.values())))[0]
+            value = PreciseFormulas([f], problem.variables)(list(map(_exact, problem.at.values())))[0]
         if value != 0:
             f -= fold(
                 [f],
@@ -67,8 +81,8 @@ def diagnose(problem: Problem | str, *, optimum: Mapping[str, Fraction] | None =
     with ctx.workprec(landscape.bits if landscape else 400):
         if problem.at is None:
             return _on_box(problem, landscape, blank, optimum or {})
-        point = list(map(exact, problem.at.values()))
-        if any(side < 0 for side in Tape(problem.where, problem.variables)(point)):
+        point = list(map(_exact, problem.at.values()))
+        if any(side < 0 for side in PreciseFormulas(problem.where, problem.variables)(point)):
             return replace(blank, reason="the point lies outside the region that the inequalities allow")
         site = _examine(problem, landscape, point, [x - 1 for x in point], [x + 1 for x in point])
         return _conclude(problem, site, replace(blank, notes=tuple(notes)))
@@ -80,7 +94,7 @@ def _examine(
     try:
         if landscape is None:
             raise NotAnalyticError
-        gradient, matrix = landscape.f.hessian(point)
+        gradient, matrix = derivatives(landscape.f, point)
     except NotAnalyticError:
         if problem.dimension > differences.MAX_VARIABLES:
             return None
@@ -124,7 +138,7 @@ def _split(problem: Problem, site: _Site) -> _Site:
 def _sign_falls(problem: Problem, landscape: Landscape, point: Point, low: Point, high: Point) -> bool:
     if (part := landscape.signed_part()) is None:
         return False
-    if not part.vanishes(value := part.value(point)):
+    if not part.vanishes(value := part.newton.height(point)):
         return bool(value < 0)
     site = _examine(problem, part, point, low, high)
     return site is not None and not site.around.minimum
@@ -142,16 +156,16 @@ def _lead_inside(normals: list[Slope], dimension: int) -> bool:
 def _cone(problem: Problem, point: Point) -> tuple[bool, bool]:
     """Say whether the point is on the region's boundary, and whether the region surely fills a cone there."""
     sides = (problem.box or {}).values()
-    gaps = [(point[i] - exact(a), exact(b) - point[i]) for i, (a, b) in enumerate(sides)]
+    gaps = [(point[i] - _exact(a), _exact(b) - point[i]) for i, (a, b) in enumerate(sides)]
     faces = [
         {i: fmpq(1 if pair[1] > 0 else -1)}
         for i, pair in enumerate(gaps)
         if not (pair[0] > 0 and pair[1] > 0)
     ]
-    values = Tape(problem.where, problem.variables)(point)
+    values = PreciseFormulas(problem.where, problem.variables)(point)
     active = [side for side, value in zip(problem.where, values, strict=True) if not value > 0]
     try:
-        normals = faces + [slope for _, slope in Tape(active, problem.variables).slopes(point)]
+        normals = faces + PreciseFormulas(active, problem.variables).slopes(point)
     except NotAnalyticError:
         return True, False
     return bool(normals), not active or independent(normals, len(point)) or _lead_inside(normals, len(point))
@@ -181,11 +195,11 @@ def _bounds(problem: Problem, site: _Site) -> tuple[Fraction | None, Fraction | 
 
 
 def _named(problem: Problem, point: Point) -> Coordinates:
-    return dict(zip(problem.variables, map(plain, point), strict=True))
+    return dict(zip(problem.variables, map(_plain, point), strict=True))
 
 
 def _sparse(problem: Problem, entries: Iterable[tuple[int, Number]]) -> Coordinates:
-    return {problem.variables[i]: plain(entry) for i, entry in entries if entry != 0}
+    return {problem.variables[i]: _plain(entry) for i, entry in entries if entry != 0}
 
 
 def _conclude(problem: Problem, site: _Site | None, blank: Diagnosis) -> Diagnosis:
@@ -236,7 +250,10 @@ def _conclude(problem: Problem, site: _Site | None, blank: Diagnosis) -> Diagnos
     elif curvature.has_negative or not site.stationary:
         reason = "only the boundary makes this point a minimum"
     lower, upper = _bounds(problem, site)
-    if problem.prior and not 0 < Tape([problem.prior], problem.variables)(site.point)[0] < arb.pos_inf():
+    if (
+        problem.prior
+        and not 0 < PreciseFormulas([problem.prior], problem.variables)(site.point)[0] < arb.pos_inf()
+    ):
         lower = upper = None
         notes.append("the prior is zero or infinite at the point, so the rank does not bound λ")
     return replace(
@@ -255,10 +272,10 @@ def _on_box(
     problem: Problem, landscape: Landscape | None, blank: Diagnosis, optimum: Mapping[str, Fraction]
 ) -> Diagnosis:
     box = problem.box or {}
-    low, high = ([exact(ends[side]) for ends in box.values()] for side in (0, 1))
+    low, high = ([_exact(ends[side]) for ends in box.values()] for side in (0, 1))
     # Networks are often symmetric under a change of every sign, so the mirror image is a likely twin.
     guesses = [
-        [exact(min(max(guess.get(name, Fraction(0)), a), b)) for name, (a, b) in box.items()]
+        [_exact(min(max(guess.get(name, Fraction(0)), a), b)) for name, (a, b) in box.items()]
         for guess in (
             optimum,
             {},
@@ -273,12 +290,12 @@ def _on_box(
     for guess in guesses:
         survey.visit(guess)
     if not survey.zeros:  # Nothing can be said without one, so the first zero may cost more.
-        landscape.budget = 3 * BUDGET
+        landscape.newton.budget = 3 * BUDGET
         survey.search(1)
         # The rank bounds λ less well on a wall, where the worst zero often lies.
         if survey.zeros and _cone(problem, survey.zeros[0])[0]:
             survey.search_inside()
-        landscape.budget = BUDGET
+        landscape.newton.budget = BUDGET
     sites = [_examine(problem, landscape, zero, low, high) for zero in survey.zeros[:1]]
     if sites and sites[0] and sites[0].around.isolated:
         survey.search(_MAX_OPTIMA if problem.dimension <= _MANY_VARIABLES else 2)

@@ -1,13 +1,16 @@
-"""Rank, null directions, sign and spectrum of a symmetric matrix of rationals or balls."""
+"""A formula's Hessian, and the rank, null directions, sign and spectrum of such a matrix."""
 
 import sys
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
 
-from verify.diagnosis.jets import Matrix, Point, Slope, is_rational, outer_sum
 from zeta.clock import check_time
+from zeta.formula.expression import Expr, add
+from zeta.formula.precise import Matrix, NotAnalyticError, Point, PreciseFormulas, Slope, gram
+from zeta.formula.rationals import is_rational, rational
 
 _MAX_PRECISE_SPECTRUM = 40
 
@@ -29,7 +32,7 @@ class Curvature:
     def of(cls, matrix: Matrix, *, semidefinite: bool = False) -> "Curvature":
         """Analyse a matrix. If it is known to be `semidefinite`, a rational one needs no test of sign."""
         rows: list[Point]
-        if rational := is_rational(matrix.flat):
+        if is_exact := is_rational(matrix.flat):
             reduced, rank = fmpq_mat(matrix.tolist()).rref()
             rows = reduced.tolist()[:rank]
             pivots = [next(j for j, entry in enumerate(row) if entry) for row in rows]
@@ -44,7 +47,7 @@ class Curvature:
             j: {i: -row[j] for i, row in zip(pivots, rows, strict=True) if row[j] != 0} | {j: fmpq(1)}
             for j in sorted(set(range(len(matrix))) - set(pivots))
         }
-        return cls(matrix, null, has_negative, rational)
+        return cls(matrix, null, has_negative, is_exact)
 
     def eigenvalues(self) -> tuple[float | None, ...]:
         """Return the spectrum, largest first. None is a non-zero value that float64 cannot resolve."""
@@ -64,8 +67,41 @@ class Curvature:
 
 
 def independent(vectors: list[Slope], dimension: int) -> bool:
-    gram = outer_sum([(1, vector, vector) for vector in vectors], dimension)
-    return Curvature.of(gram, semidefinite=True).rank == len(vectors)
+    matrix = gram([(1, vector) for vector in vectors], dimension)
+    return Curvature.of(matrix, semidefinite=True).rank == len(vectors)
+
+
+def _as_squares(f: PreciseFormulas) -> tuple[list[Fraction], list[Expr], Expr]:
+    """Write a formula as Σ c·g² + h, and return the c, the g and h."""
+    weights, bases, rest = list[Fraction](), list[Expr](), list[Expr]()
+    pending = [(Fraction(1), f.formulas[0])]
+    while pending:
+        weight, node = pending.pop()
+        if node.op == "add" and len(pending) + len(bases) + len(rest) < len(f.nodes):
+            pending += [(weight, arg) for arg in node.args]
+        elif node.op == "mul" and len(node.args) == 2 and node.args[0].op == "number":
+            pending.append((weight * node.args[0].value, node.args[1]))
+        elif node.op == "pow" and node.value == 2:
+            weights.append(weight)
+            bases.append(node.args[0])
+        else:
+            rest.append(node * weight)
+    return weights, bases, add(*rest)
+
+
+def derivatives(f: PreciseFormulas, point: Point) -> tuple[Slope, Matrix]:
+    """Return a formula's gradient and Hessian, if it is analytic at the point.
+
+    At a zero of a sum of squares the Hessian is 2JᵀJ, which spares the second derivatives.
+    """
+    if not arb(f(point)[0]).is_finite():
+        raise NotAnalyticError
+    weights, squared, other = _as_squares(f)
+    bases, rest = PreciseFormulas(squared, f.names), PreciseFormulas([other], f.names)
+    if any(value != 0 for value in bases(point)):
+        return f.slopes(point)[0], f.hessian(point)
+    rows = zip((2 * rational(weight) for weight in weights), bases.slopes(point), strict=True)
+    return rest.slopes(point)[0], gram(rows, len(point)) + rest.hessian(point)
 
 
 def _eliminate(matrix: Matrix) -> tuple[list[int], bool]:

@@ -9,10 +9,12 @@ from itertools import islice, product
 from flint import arb, fmpq
 
 from verify.diagnosis.curvature import Curvature
-from verify.diagnosis.jets import NotAnalyticError, Point, Slope, exact, is_rational
 from verify.diagnosis.landscape import Landscape
+from verify.diagnosis.newton import MOST_MULTIPLE
 from zeta import Problem
-from zeta.formula.expression import ZERO, fold, substitute
+from zeta.formula.expression import ZERO, fold, substitute, symbol
+from zeta.formula.precise import NotAnalyticError, Point, Slope
+from zeta.formula.rationals import is_rational, rational
 
 _STARTS = 8
 _CELLS = 1500
@@ -33,21 +35,24 @@ def _pinned(landscape: Landscape, point: Point) -> bool:
 
     An analytic equation in one variable, unless it is identically zero, has isolated roots.
     """
-    tape = landscape.equations
-    places = {node: frozenset([i]) for i, node in enumerate(tape.symbols)}
-    roots, loose = list(tape.roots), set(range(len(point)))
+    equations = landscape.equations
+    places = {symbol(name): frozenset([i]) for i, name in enumerate(equations.names)}
+    roots, loose = list(equations.formulas), set(range(len(point)))
     nearby = [x + landscape.radius * landscape.random() for x in point]
     while loose:
         held = [nearby[i] if i in loose else x for i, x in enumerate(point)]
         supports = fold(roots, lambda node, parts: places.get(node, frozenset()).union(*parts))
         unknowns = [support & loose for support in supports]
         pinned = {
-            i for left, r in zip(unknowns, tape(held), strict=True) if len(left) == 1 and r != 0 for i in left
+            i
+            for left, r in zip(unknowns, equations(held), strict=True)
+            if len(left) == 1 and r != 0
+            for i in left
         }
         if not pinned:
             return False
         loose -= pinned
-        roots = substitute(roots, {tape.symbols[i].name: ZERO for i in pinned if point[i] == 0})
+        roots = substitute(roots, {equations.names[i]: ZERO for i in pinned if point[i] == 0})
     return True
 
 
@@ -77,7 +82,7 @@ def surroundings(
         if landscape.allows(trial) and any(
             abs(x - y) > radius / 4 for x, y in zip(trial, point, strict=True)
         ):
-            value = landscape.value(trial)
+            value = landscape.newton.height(trial)
             if landscape.vanishes(value):
                 other = other or Surroundings(True, False, certain and is_rational([value]), trial)
             elif value < 0:
@@ -95,7 +100,7 @@ def surroundings(
     thorough, margin = True, arb(radius).sqrt()
     for attempt, free, sign in product(range(3), curvature.null, (1, -1)):
         # Once another zero is known, only a lower value could change the finding.
-        if landscape.budget <= 0 or (other and (landscape.nonnegative or not other.minimum)):
+        if landscape.newton.budget <= 0 or (other and (landscape.nonnegative or not other.minimum)):
             thorough = False
             break
         rest = mixed([curvature.null.get(j, axes[j]) for j in range(size) if attempt and j != free])
@@ -105,8 +110,10 @@ def surroundings(
         ceiling = [min(x + gap, bound) for x, gap, bound in zip(point, room, high, strict=True)]
         floor[free] = ceiling[free] = start[free]
         # Long steps overshoot y³ = z⁶, which looks like a triple root at y = 0, so the last try takes none.
-        end, finished = landscape.descend(start, floor, ceiling, 4 * radius, 1 if attempt == 2 else 12)
-        thorough &= finished and (landscape.resolves_zeros or landscape.value(end) > landscape.floor)
+        end, finished = landscape.newton.descend(
+            start, floor, ceiling, 4 * radius, 1 if attempt == 2 else MOST_MULTIPLE
+        )
+        thorough &= finished and (landscape.resolves_zeros or landscape.newton.height(end) > landscape.floor)
         if settles(end):
             break
     return other or Surroundings(True, True if thorough else None, False)
@@ -118,7 +125,7 @@ def _convex_cell(landscape: Landscape, point: Point, widths: Point) -> tuple[Poi
     for halvings in range(0, 1 + 2 * min(20, _CELLS // len(point) ** 2), 2):
         cell = [x + arb(0, width / 2**halvings) for x, width in zip(point, widths, strict=True)]
         with suppress(NotAnalyticError):
-            curvature = Curvature.of(landscape.f.hessian(cell, enclose=True)[1] * arb(1))
+            curvature = Curvature.of(landscape.f.hessian(cell) * arb(1))
             if not curvature.null and not curvature.has_negative:
                 return [x.lower() for x in cell], [x.upper() for x in cell]
     return None
@@ -164,7 +171,7 @@ class Survey:
         landscape = self.landscape
         if not landscape.allows(point):
             return
-        if landscape.vanishes(value := landscape.value(point)):
+        if landscape.vanishes(value := landscape.newton.height(point)):
             gaps = (
                 max(abs(arb(x - y).mid()) for x, y in zip(point, zero, strict=True)) for zero in self.zeros
             )
@@ -185,14 +192,14 @@ class Survey:
         )  # It loads the compiled kernels, which most boxes do not need.
 
         for zero in islice(likely_zeros(self.problem, self.landscape.rng), _STARTS):
-            yield list(map(exact, zero.values()))
+            yield list(map(rational, zero.values()))
 
     def search_inside(self) -> None:
         """Seek one more zero from central starts, which seldom end on a wall."""
         landscape, sides, known = self.landscape, list(zip(self.low, self.high, strict=True)), len(self.zeros)
         for shrink in (4, 1) * (_STARTS // 2):
             start = [(a + b + (b - a) * (2 * landscape.random() - 1) / shrink) / 2 for a, b in sides]
-            self.visit(landscape.descend(start, self.low, self.high, max(b - a for a, b in sides))[0])
+            self.visit(landscape.newton.descend(start, self.low, self.high, max(b - a for a, b in sides))[0])
             if len(self.zeros) > known:
                 return
 
@@ -204,9 +211,9 @@ class Survey:
             known, sources = len(self.zeros), [self._centres(), self._found_by_engine()]
             for source in sources if known else reversed(sources):
                 for start in source:
-                    if self.negative or landscape.budget <= 0:
+                    if self.negative or landscape.newton.budget <= 0:
                         return
-                    self.visit(landscape.descend(start, self.low, self.high, reach)[0])
+                    self.visit(landscape.newton.descend(start, self.low, self.high, reach)[0])
                     if len(self.zeros) >= enough:
                         return
                 if self.complete:

@@ -37,7 +37,7 @@ def values_at(formulas: Sequence[Expr], point: Place) -> list[Expr]:
 
 
 def _heights(formulas: Sequence[Expr], names: Sequence[str], point: Floats) -> list[float]:
-    return Formulas(formulas, names).values(point[None])[0].tolist()
+    return list(map(float, Formulas(formulas, names).values(point[None])[0]))
 
 
 def on_its_branch(formula: Expr, names: Sequence[str], point: Floats, margin: float) -> Expr:

@@ -14,6 +14,7 @@ from zeta.coordinates import Coordinate, coordinate, exact
 from zeta.errors import InputError
 from zeta.formula.balls import ball, midpoint
 from zeta.formula.expression import ZERO, Expr, add, substitute, summands, symbol, symbols
+from zeta.formula.precise import Point
 from zeta.formula.signs import sign_of
 from zeta.minimum import descent
 from zeta.minimum.differentiable import EPSILON, Floats, Formulas
@@ -29,7 +30,7 @@ from zeta.minimum.kinks import (
     values_at,
 )
 from zeta.minimum.numbers import closed_form
-from zeta.minimum.precise import ACCURACY, BITS, Point, PreciseLoss
+from zeta.minimum.precise import ACCURACY, BITS, PreciseLoss
 
 # A kink that float64 puts nearer than this may pass through an exact point.
 _ROUNDING = 1e-12
@@ -58,7 +59,7 @@ def less_its_value(formulas: Sequence[Expr], point: Place) -> list[Expr]:
 
 
 def _is_critical(loss: PreciseLoss, point: Place) -> bool:
-    return all(slope.is_finite() and slope.contains(0) for slope in loss.gradient(balls_of(point)))
+    return all(slope.is_finite() and slope.contains(0) for slope in map(arb, loss.gradient(balls_of(point))))
 
 
 def _written(names: Sequence[str], point: Point) -> tuple[dict[str, Coordinate], list[int]]:
@@ -74,7 +75,7 @@ def _written(names: Sequence[str], point: Point) -> tuple[dict[str, Coordinate],
 def _coupled(loss: PreciseLoss, point: Point, seeds: Sequence[int]) -> list[int]:
     """Return the variables of the terms that the seeds are in: the loss is a sum of those and the others."""
     everything = range(len(point))
-    hessian = loss.hessian(loss.moved(point, everything, 1e-3), everything)
+    hessian = loss.curvature(loss.moved(point, everything, 1e-3), everything)
     found = list(seeds)
     for row in found:
         found += [
@@ -93,7 +94,7 @@ def _as_squares(loss: PreciseLoss, point: Point, advice: str) -> Minimum | None:
     if not loss.is_flat_beyond(point, block, pivots):
         return None
     fixed = {loss.names[i]: exact(written[loss.names[i]]) for i in block}
-    rest = less_its_value(substitute([loss.formula], fixed), written) if len(block) < len(point) else []
+    rest = less_its_value(substitute(loss.formulas, fixed), written) if len(block) < len(point) else []
     squares = [(symbol(loss.names[i]) - fixed[loss.names[i]]) ** 2 for i in pivots]
     note = (
         f"In {len(block)} of the variables the minimum has no closed form. Numerically, the Hessian there "
@@ -116,7 +117,7 @@ def _slid_to_closed_form(loss: PreciseLoss, point: Point) -> dict[str, Coordinat
 
 
 def _is_stationary(loss: PreciseLoss, point: Point) -> bool:
-    return all(abs(slope) < ACCURACY for slope in loss.gradient(point))
+    return all(abs(arb(slope)) < ACCURACY for slope in loss.gradient(point))
 
 
 def _simple_minimum(loss: PreciseLoss, near: Floats) -> dict[str, Coordinate] | None:
@@ -138,7 +139,7 @@ def _smooth_minimum(loss: PreciseLoss, near: Floats, advice: str) -> Minimum | d
             return found
     if simple := _simple_minimum(loss, near):
         return simple
-    descent.require_no_lower_ground(Formulas([loss.formula], loss.names), near, advice)
+    descent.require_no_lower_ground(Formulas(loss.formulas, loss.names), near, advice)
     raise InputError(
         "the minimum near the point is degenerate, and no closed form for it was found: "
         "give it exactly, as formulas for its coordinates"
@@ -164,7 +165,7 @@ def _located(formula: Expr, start: Place, advice: str, walls: Sequence[Expr]) ->
     rough = Formulas([branch], names)
     if not np.isfinite(rough.values(given[None])).all():
         raise InputError("the loss is not a finite number at the point")
-    if _is_critical(PreciseLoss(on_its_branch(formula, names, given, _ROUNDING), names), start):
+    if _is_critical(PreciseLoss([on_its_branch(formula, names, given, _ROUNDING)], names), start):
         return start
     if sides := edges(branch, walls, names, given, MARGIN):
         return _on_edges(branch, start, sides, advice)
@@ -175,7 +176,7 @@ def _located(formula: Expr, start: Place, advice: str, walls: Sequence[Expr]) ->
     branch = on_its_branch(formula, names, end, MARGIN)
     if sides := edges(branch, walls, names, end, MARGIN):
         return _on_edges(branch, dict(zip(names, map(Fraction, end.tolist()), strict=True)), sides, advice)
-    found = _smooth_minimum(PreciseLoss(branch, names), end, advice)
+    found = _smooth_minimum(PreciseLoss([branch], names), end, advice)
     descent.require_nearby(rough, given, floats(found.at if isinstance(found, Minimum) else found), advice)
     return found
 

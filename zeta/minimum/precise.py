@@ -1,18 +1,15 @@
-"""Newton's method on a formula in high precision, which follows a degenerate minimum to its end."""
+"""A loss near its minimum in high precision: the critical point, the Hessian's rank, and what lies beyond."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from flint import arb, arb_mat
 
 from zeta.clock import check_time
-from zeta.formula.balls import BALLS, Ball
-from zeta.formula.calculus import evaluate, gradients, jacobian
-from zeta.formula.expression import ZERO, Expr
+from zeta.formula.balls import Ball
+from zeta.formula.precise import Matrix, NotAnalyticError, Point, PreciseFormulas
 
 # The loss at a minimum of order 12 that is known to `ACCURACY` is still resolved by this many bits.
 BITS = 1600
@@ -22,33 +19,12 @@ _MOST_STEPS = 900
 # The loss counts as constant if it changes by less than this, which a term of order 30 would not.
 _FLAT, _PROBE = 1e-100, 1e-3
 
-Point = Sequence[Ball]
 
-
-@dataclass(frozen=True)
-class PreciseLoss:
-    """Use it within `flint.ctx.workprec(BITS)`. Variables are named by their positions."""
-
-    formula: Expr
-    names: Sequence[str]
-
-    @cached_property
-    def _slopes(self) -> list[Expr]:
-        partials = gradients([self.formula])[0]
-        return [partials.get(name, ZERO) for name in self.names]
-
-    def _named(self, point: Point) -> dict[str, Ball]:
-        return dict(zip(self.names, point, strict=True))
+class PreciseLoss(PreciseFormulas):
+    """One formula. Use it within `flint.ctx.workprec(BITS)`."""
 
     def value(self, point: Point) -> Ball:
-        return evaluate([self.formula], self._named(point), BALLS)[0]
-
-    def gradient(self, point: Point) -> list[Ball]:
-        return evaluate(self._slopes, self._named(point), BALLS)
-
-    def hessian(self, point: Point, among: Sequence[int]) -> list[list[Ball]]:
-        rows = jacobian([self._slopes[i] for i in among], self._named(point), BALLS)
-        return [[row.get(self.names[j], arb(0)).mid() for j in among] for row in rows]
+        return arb(self(point)[0])
 
     def refined(self, start: Point, moving: Sequence[int]) -> Point | None:
         """Return the critical point in the moving variables that Newton's method reaches, if it does."""
@@ -56,12 +32,12 @@ class PreciseLoss:
         for _ in range(_MOST_STEPS):
             check_time()
             slopes = self.gradient(point)
-            slope = arb_mat(len(moving), 1, [slopes[i].mid() for i in moving])
+            slope = arb_mat(len(moving), 1, [arb(slopes[i]).mid() for i in moving])
             if not (damping := (slope.transpose() * slope)[0, 0].mid()).is_finite():
                 return None
             if damping == 0:
                 return point
-            hessian = arb_mat(self.hessian(point, moving))
+            hessian = arb_mat(self.curvature(point, moving).tolist())
             # The damped normal equations move across a manifold of minima, and not along it.
             normal = hessian * hessian
             floor = max(normal[i, i].mid() for i in range(len(moving))) * arb(2) ** (100 - BITS)
@@ -78,6 +54,14 @@ class PreciseLoss:
                 return point if damping < ACCURACY else None
         return None
 
+    def curvature(self, point: Point, among: Sequence[int]) -> Matrix:
+        """Return the Hessian in some of the variables without its error bounds, or NaN if it has none."""
+        try:
+            block = self.hessian(point)[np.ix_(among, among)]
+        except NotAnalyticError:
+            return np.full((len(among), len(among)), arb.nan())
+        return np.asarray(np.frompyfunc(lambda x: arb(x).mid(), 1, 1)(block))
+
     def pivots(self, point: Point, among: Sequence[int]) -> list[int] | None:
         """Return the most variables on which the Hessian is positive, or None if it has a negative direction.
 
@@ -85,7 +69,7 @@ class PreciseLoss:
         the first as it is, and changes the second altogether.
         """
         shaken = self.moved(point, among, 1e9 * ACCURACY)
-        pair = [np.array(self.hessian(place, among), object) for place in (point, shaken)]
+        pair = [self.curvature(place, among) for place in (point, shaken)]
         chosen: list[int] = []
         while True:
             steady = np.array(

@@ -11,13 +11,14 @@ from hypothesis import strategies as st
 from verify import catalogue, strategies
 from verify.cli import main
 from verify.diagnosis import diagnose
-from verify.diagnosis.jets import Tape, exact
 from verify.diagnosis.result import DEGENERATE, NOT_ALONE
 from verify.families import FAMILIES
 from zeta import Problem, parse
 from zeta.clock import OutOfTime, time_limit
 from zeta.formula.calculus import evaluate, gradients
 from zeta.formula.expression import FUNCTIONS
+from zeta.formula.precise import PreciseFormulas
+from zeta.formula.rationals import rational
 
 SQUARE = {"x": (-2, 2), "y": (-2, 2)}
 BOTH = (DEGENERATE, NOT_ALONE)
@@ -170,7 +171,7 @@ def test_every_function_has_the_symbolic_second_derivatives(text):
     rows = gradients([gradients([f])[0][name] for name in point])
     expected = [evaluate([row[name] for name in point], point) for row in rows]
     with ctx.workprec(100):
-        found = Tape([f], list(point)).hessian(list(map(exact, point.values())))[1]
+        found = PreciseFormulas([f], list(point)).hessian(list(map(rational, point.values())))
     assert found.astype(float) == pytest.approx(np.array(expected))
 
 
@@ -238,6 +239,12 @@ def test_a_relu_network_with_no_input_on_a_kink_has_a_manifold_of_optima():
     found = diagnose(Problem(ideal=residuals, at=at))
     # Each unit keeps its function when a is doubled and b and c are halved.
     assert (found.rank, found.exact, found.ways, found.bounds()) == (18, True, BOTH, "λ = 9, θ = 1")
+
+
+def test_a_layer_behind_a_dead_unit_is_on_no_kink():
+    residuals = [f"a*relu(b*relu(c*({t}))) - {max(t, 0)}" for t in (-1, 1, 2)]
+    found = diagnose(Problem(ideal=residuals, at={"a": 1, "b": 1, "c": 1}))
+    assert (found.rank, found.exact, found.ways, found.lower) == (1, True, BOTH, F(1, 2))
 
 
 @pytest.mark.parametrize("has_jacobian", [False, True])

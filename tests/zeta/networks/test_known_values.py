@@ -1,5 +1,7 @@
 """Networks from their float32 weights to (λ, θ), at default settings."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -84,6 +86,13 @@ def test_a_large_linear_network_is_restated_in_sparse_bases(bias):
     assert "bases" in problem.notes[-1]
     known = family("rrr").answer(M=8, N=8, H=7, r=5)
     assert_pair(problem, known.value + 4 * bias, known.theta)
+
+
+def test_a_small_deep_linear_network_is_resolved_in_general_bases():
+    ends = np.random.default_rng(0).standard_normal((4, 3))
+    module = linear(*(np.float32(np.outer(after, before)) for before, after in pairwise(ends)))
+    known = family("dln").answer(widths="3,3,3,3", r=1)
+    assert_pair(zeta.from_torch(module, inputs=np.eye(3, dtype="f")), known.value, known.theta)
 
 
 def test_tiny_weights_are_taken_literally_and_the_singularity_is_named():
