@@ -205,6 +205,26 @@ def test_a_term_of_high_degree_is_no_symmetry(last):
     assert redundant_variables(germ.residuals, germ, Grid(germ.bits)) == {"a0", "a1", "a2"}
 
 
+@pytest.mark.parametrize(
+    ("core", "is_shared"),
+    [
+        ("x^2 + (1 + t)*x*y + y^2 + z^3", False),
+        ("x*y, z*(t*x + (1 - t)*w)", False),
+        ("x^2 + y^2 + z^2 + x*y + y*z + (1 - 2*t)*z*x", False),
+        ("x^2 + (1 - 2*t)*y^2", False),
+        ("(1 + t)^2*x^2 + 3*(1 + t)*(1 - 2*t)*x*y + y^2", True),
+        ("x*y, z*(t*x + (1 - t)*y)", True),
+    ],
+)
+def test_only_a_mirror_image_takes_over_the_core_of_another_zero(core, is_shared):
+    known = {}
+    with Workers(1) as workers:
+        probe = Session(np.random.default_rng(0), workers).deep_points
+        germs = [germ_at(Problem(ideal=f"t*(t - 1), {core}", at={"t": t})) for t in (0, 1)]
+        first, second = (split_germ(germ, probe, known) for germ in germs)
+    assert (first.core is second.core) == is_shared
+
+
 def test_a_large_regular_part_costs_no_sampling():
     x, y, z = [symbol(f"x{j}") for j in range(1500)], symbol("y"), symbol("z")
     chain = [left - right * y + z**2 for left, right in pairwise(x)]

@@ -177,8 +177,8 @@ def _thermal_row(outcome: CheckResult) -> list[str | Badge]:
     n: Any = outcome.numbers
     return [
         outcome.name.removeprefix("thermal/"),
-        f"{n['value']:.4f}",
-        f"{n['target']:.4f}±{n['target_error']:.4f}",
+        f"{n['value']:.4g}",
+        f"{n['target']:.4g} ± {n['target_error']:.1g}",
         f"{n['relative_error']:+.1%}",
         *(
             [f"{n['lambda']:.4f}", f"{n['temperature_gap'] / n['lambda']:+.1%}"]

@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from zeta.problem import Problem
 from zeta.split import normal_form, witness
 from zeta.split.germ import Germ
 from zeta.split.implicit import Implicit
+from zeta.split.outline import Freedom, outline
 from zeta.split.series import Monomial, Ring, Series
 
 # Takes a problem on a box, and gives points at which its volume concentrates, as (variables, points).
@@ -79,6 +81,9 @@ class Expansion:
         self._ring = Ring(len(names), implicit.grid)
         self._measure = collected([part.whole for part in recentred(germ.measure, germ.point, local=True)])
         self._walls, self._bound = self._measure[: len(germ.where)], set(symbols(germ.measure))
+        self._general_measure = tuple(
+            each for each in self._measure if not (each in self._walls and is_axis(each))
+        )
 
     def _formula(self, series: Series, idle: set[int]) -> Expr:
         variables, fraction = list(map(symbol, self._names)), self._ring.grid.fraction
@@ -144,12 +149,25 @@ class Expansion:
             )
         return 2.0 ** -min(round(bits + math.log2(_EDGE)), 300)
 
-    def _without_tails(self, generators: Sequence[Series]) -> list[Series]:
-        tangled = set(symbols(node for node in walk(self._measure) if node.op == "add"))
-        on_axes, fixed = (
-            {j for j, name in enumerate(self._names) if name in group} for group in (self._bound, tangled)
+    def _positions(self, names: Collection[str]) -> list[int]:
+        return [j for j, name in enumerate(self._names) if name in names]
+
+    @cached_property
+    def _freedom(self) -> Freedom:
+        """A wall on an axis leaves its variable free to be renamed and scaled. Other walls, and the prior,
+        name their variables, and a sum in them ties their scales."""
+        slopes = [linear_terms(side) for side in self._walls if is_axis(side)]
+        named, place = symbols(self._general_measure), {name: j for j, name in enumerate(self._germ.point)}
+        return Freedom(
+            [2 + place[name] if name in named else int(name in self._bound) for name in self._names],
+            self._positions(self._bound),
+            self._positions(symbols(node for node in walk(self._measure) if node.op == "add")),
+            self._positions([name for line in slopes if line for name in line[0] if line[0][name] < 0]),
+            bool(self._implicit.signs),
         )
-        return normal_form.without_tails(generators, on_axes, fixed)
+
+    def _without_tails(self, generators: Sequence[Series]) -> list[Series]:
+        return normal_form.without_tails(generators, self._freedom.bound, self._freedom.fixed)
 
     def _guess(self, forms: Sequence[Series], radius: float) -> _Guess | None:
         """Return these initial forms as a guess at the core, if the true formulas agree with them."""
@@ -179,31 +197,13 @@ class Expansion:
         return guess if agrees and witness.has_zeros_nearby(self._implicit, guess.sample, reach) else None
 
     def _outline(self, generators: Sequence[Series]) -> Hashable:
-        """Describe polynomials in a way that no renaming of the variables, or positive factor,
-        changes."""
-        sides = {
-            name: slope > 0
-            for side in self._walls
-            if is_axis(side)
-            for name, slope in (linear_terms(side) or ({}, 0))[0].items()
-        }
-        bound = [j for j, name in enumerate(self._names) if name in self._bound]
-        reversed_axes = [j for j, name in enumerate(self._names) if sides.get(name) is False]
-        forms = []
-        for form in generators:
-            terms, signs = [], [0, 0]
-            for monomial, value in form.terms().items():
-                powers = sorted((power, j in bound) for j, power in enumerate(monomial) if power)
-                terms.append(tuple(powers))
-                if all(is_bound or power % 2 == 0 for power, is_bound in powers):
-                    signs[(sum(monomial[j] for j in reversed_axes) + (value < 0)) % 2] += 1
-            forms.append((tuple(sorted(terms)), *sorted(signs)))
+        """Describe the germ as far as these polynomials show it, in a way that its mirror images share."""
         return (
             self._germ.rank + self._implicit.rank,
             self._germ.exponent,
             len(self._walls),
-            self._germ.prior,
-            *sorted(forms),
+            self._general_measure,
+            outline([each.terms() for each in generators], self._freedom),
         )
 
     def _generators(self, core: Sequence[Series]) -> list[Series]:
