@@ -19,7 +19,7 @@ from zeta.coordinates import Coordinate
 from zeta.errors import InputError
 from zeta.formula.expression import symbol, walk
 from zeta.formula.signs import sign_at
-from zeta.inference.conclusion import Decision
+from zeta.inference.conclusion import Decision, Reading
 from zeta.machine.codes import Floats
 from zeta.prepare import MAX_DIMENSION, prepare
 from zeta.prepare.complexes import part_names
@@ -37,7 +37,7 @@ _LARGEST_CHECKED = 120
 # seconds.
 _LARGEST_CHECKING_WALK = 5000
 # At most this many points are measured, of which a mirror image of an earlier one counts as a third.
-_MOST_POINTS, _MOST_OF_A_KIND, _MOST_WELLS = 5, 3, 3
+_MOST_POINTS, _MOST_OF_A_KIND, _MOST_WELLS = 10, 3, 3
 # A zero that cannot be made exact is measured on a box of this share of each side.
 _WELL_RADIUS = Fraction(1, 500)
 
@@ -78,9 +78,15 @@ def _points(measurement: Measurement, problem: Problem, shifts: Floats) -> Float
     return np.asarray(shifts + np.array([[centre.get(name.removeprefix("Re "), 0)] for name in names], float))
 
 
-def _finished(measurement: Measurement, problem: Problem, most_work: float = np.inf) -> Finding:
-    """Measure a box, and take its softest particle for the worst point."""
-    found = found_by(measurement, measurement.finish(most_work))
+def _finished(
+    measurement: Measurement, problem: Problem, most_work: float = np.inf, rival: Finding | None = None
+) -> Finding:
+    """Measure a box, or go on until it has no objection to a rival. Its softest particle is the worst point."""
+
+    def is_enough(reading: Reading) -> bool:
+        return rival is not None and finding.has_risen_to(found_by(measurement, reading), rival)
+
+    found = found_by(measurement, measurement.finish(most_work, is_enough))
     region, shift = measurement.prepared.target.region, measurement.softest_point()
     # Where a block was given a Gaussian measure, f is no larger with that block at 0.
     shift[list(region.gaussian)] = 0
@@ -205,7 +211,7 @@ class _WholeBox:
         if 12 * self.measurement.work < calibration.CHECK_BUDGET:
             box = self.finish(calibration.CHECK_BUDGET)
         if finding.calls_for_more(box, point) and finding.calls_for_more(box := self._deepened(), point):
-            box = self.finish()
+            box = _finished(self.measurement, self._problem, rival=point)
         is_pilot = not self.measurement.history[-1].run.number
         return finding.answer_for(box.doubted("only a pilot was run") if is_pilot else box, point)
 

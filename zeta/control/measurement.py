@@ -90,8 +90,8 @@ class Measurement:
             self._take(step)
         return latest(self.history)[0]
 
-    def finish(self, most_work: float = math.inf) -> Reading:
-        """Take steps until the policy has none, and return the last reading."""
+    def finish(self, most_work: float = math.inf, is_enough: Callable[[Reading], bool] | None = None) -> Reading:
+        """Take steps until the policy has none or a reading is enough, and return the last reading."""
         session, poles = self._session, self.prepared.poles
         if not self.history:
             self.history.append(glance(self.descend(PILOT).record(0), poles, session.tolerance))
@@ -102,6 +102,8 @@ class Measurement:
             session.wants_order,
         ):
             self._take(step)
+            if is_enough and is_enough(self.history[-1]):
+                break
         return self.history[-1]
 
     def deepen(self, depth: float) -> Reading:

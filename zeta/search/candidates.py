@@ -57,6 +57,12 @@ class Candidate:
             name: pins[j] if j in pins else _simplified(self.zero.point[j]) for j, name in enumerate(names)
         }
 
+    @property
+    def coincidences(self) -> int:
+        """The most coordinates that share one size other than 0, as those of merged units do."""
+        sizes = np.abs(self.zero.point).round(6)
+        return int(np.unique(sizes[sizes > 0], return_counts=True)[1].max(initial=0))
+
     @cached_property
     def _conditions(self) -> list[Expr]:
         stratum, x = self.zero.stratum, list(map(symbol, self.equations.landmarks.box))
@@ -215,7 +221,11 @@ def search(problem: Problem, deep: Floats, generator: np.random.Generator) -> tu
         and marks.is_complete
         and count >= 3 * max(len(marks.sites) // 2, len(marks.factors))
     )
+    # The worst point is often the one at which most vanishes, or else the one at which most units have
+    # merged.
+    merged = sorted(firsts.values(), key=lambda each: (each.kind[0], -each.coincidences))
+    in_turn = dict.fromkeys(each.kind for pair in zip(firsts.values(), merged, strict=True) for each in pair)
     return [
-        *firsts.values(),
+        *(firsts[kind] for kind in in_turn),
         *(each for each in others.values() if each is not firsts[each.kind]),
     ], is_complete

@@ -14,6 +14,8 @@ from zeta.prepare.residuals import Factoriser, Product, Vector
 from zeta.problem import Problem
 
 _MOST_SITES, _LARGEST_GRADIENT = 32, 40
+# Past this many variables, a search imposes conditions only on whole groups of them.
+MOST_PINNED_SINGLY = 64
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Landmarks:
         Sets of variables that all multiply one and the same part, as the weights out of a hidden unit do.
     shifted
         The variables that occur only as terms of sums, so that nothing marks out 0 for them.
+    units
+        Lists of like parts of a model, such as the inputs of its hidden units, each as a tuple of variables.
     is_complete
         No site was left out for their number.
     """
@@ -44,6 +48,7 @@ class Landmarks:
     anchors: Mapping[str, Sequence[Fraction]] | None = None
     groups: Sequence[frozenset[str]] = ()
     shifted: frozenset[str] = frozenset()
+    units: Sequence[tuple[tuple[str, ...], ...]] = ()
     is_complete: bool = False
 
 
@@ -85,6 +90,18 @@ def _shifted(roots: Sequence[Expr]) -> frozenset[str]:
     return frozenset(symbols(roots)) - set(bare)
 
 
+def _units(roots: Sequence[Expr], box: Box) -> list[tuple[tuple[str, ...], ...]]:
+    """Take for alike the disjoint sets of variables, with equal ranges, that go into the same function or
+    power."""
+    alike: dict[object, dict[tuple[str, ...], None]] = {}
+    for node in walk(roots):
+        if node.op not in ("add", "mul") and (inside := set(symbols(node.args))):
+            unit = tuple(name for name in box if name in inside)
+            alike.setdefault((node.op, node.op == "pow" and node.value, *map(box.get, unit)), {})[unit] = None
+    lists = dict.fromkeys(tuple(sorted(units)) for units in alike.values() if len(units) > 1)
+    return [units for units in lists if len(set().union(*units)) == sum(map(len, units))]
+
+
 def landmarks_of(problem: Problem) -> Landmarks:
     box, walls = tightened(problem)
     factors = {problem.generators: Fraction(2)}
@@ -115,5 +132,6 @@ def landmarks_of(problem: Problem) -> Landmarks:
         anchors,
         _groups(entries),
         _shifted([*entries, prior]),
+        _units(entries, box) if len(box) <= MOST_PINNED_SINGLY else (),
         len(sites) <= _MOST_SITES,
     )

@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from zeta.machine.codes import Floats, Integers
-from zeta.search.landmarks import Landmarks
+from zeta.search.landmarks import MOST_PINNED_SINGLY, Landmarks
 from zeta.target.zeros import gauss_newton
 
 # Residuals of unit size count as zero below the first bound at the start, where a multiple zero may have been
@@ -26,7 +26,7 @@ _SOFT = 1e-4
 # Some walkers first keep this share of each side away from the walls. No weight of a mixture can then be 0,
 # so they find the zeros at which its components coincide.
 _MARGIN = 0.08
-_MOST_PINNED_SINGLY, _MOST_TIES = 64, 8
+_MOST_TIES = 8
 _SIMPLE_VALUES = tuple(map(Fraction, (1, 0.5, -1)))
 
 T = TypeVar("T")
@@ -123,7 +123,7 @@ class Equations:
         is_idle = is_free & (np.abs(jacobian).max(axis=1) < _ZERO)
         is_soft = (
             is_free & _along_kernel(jacobian * is_free[:, None])
-            if len(widths) <= _MOST_PINNED_SINGLY
+            if len(widths) <= MOST_PINNED_SINGLY
             else is_free
         )
         rows = zip(
@@ -159,7 +159,7 @@ class _Walker:
         return self._sides[j][0] <= value <= self._sides[j][1]
 
     def _pins(self, values: Callable[[int], Sequence[Fraction]]) -> Iterator[Stratum]:
-        for j in self._shuffled(self._zero.soft.tolist()) if len(self._sides) <= _MOST_PINNED_SINGLY else ():
+        for j in self._shuffled(self._zero.soft.tolist()) if len(self._sides) <= MOST_PINNED_SINGLY else ():
             for value in dict.fromkeys(values(j)):
                 if j in self._zero.soft and self._allows(j, value):
                     yield self._zero.stratum.pinned({j: value})
@@ -168,7 +168,7 @@ class _Walker:
         """Tie variables that a multiple zero has brought close: the closest all at once, and then one by
         one."""
         soft, point, widths = self._zero.soft, self._zero.point, self._equations.high - self._equations.low
-        if not 1 < len(soft) <= _MOST_PINNED_SINGLY:
+        if not 1 < len(soft) <= MOST_PINNED_SINGLY:
             return
         x = point[soft]
         gaps = np.abs(x[:, None, None] - x[:, None] * [1, -1]) / widths[soft][:, None, None]
@@ -205,7 +205,7 @@ class _Walker:
             for shift in range(-size, size)
             if shift and all(0 <= j + shift < size and self._sides[j + shift] == self._sides[j] for j in idle)
         ]
-        for shift in self._shuffled(shifts)[:1] if idle and size <= _MOST_PINNED_SINGLY else ():
+        for shift in self._shuffled(shifts)[:1] if idle and size <= MOST_PINNED_SINGLY else ():
             yield replace(
                 self._zero.stratum, ties=(*self._zero.stratum.ties, *((j, j + shift, 1) for j in idle))
             )
@@ -259,8 +259,27 @@ class _Walker:
         yield from self._pins(self._simple_values)
         yield from self._off_the_walls()
 
-    def walk(self, start: Floats, first: Stratum | None, factor: int) -> Walk:
-        """`first` is solved beforehand, and only to move the start."""
+    def _merges(self, turn: int) -> Iterator[tuple[Stratum, Floats]]:
+        """Put every unit that can be spared on top of one chosen unit. Such a zero may be far from all
+        others, and draw no walker by itself."""
+        for units in self._marks.units:
+            kept = [self._place[name] for name in units[turn % len(units)]]
+            for unit in self._shuffled(units):
+                if (moved := [self._place[name] for name in unit]) != kept:
+                    stratum, start = self._zero.stratum, self._zero.point.copy()
+                    start[moved] = start[kept]
+                    ties = ((j, k, 1) for j, k in zip(moved, kept, strict=True))
+                    yield replace(stratum, ties=(*stratum.ties, *ties)), start
+
+    def _takes(self, found: Zero) -> bool:
+        """Move to what was found, if it is as good a zero as the present one."""
+        if is_zero := found.left < max(_ZERO, min(2 * self._zero.left, _ROUGH_ZERO)):
+            self._zero = found
+        return is_zero
+
+    def walk(self, start: Floats, first: Stratum | None, factor: int, merged: int | None = None) -> Walk:
+        """`first` is solved beforehand, and only to move the start. `merged` numbers a unit to merge others
+        into."""
         if first is not None:
             start = (yield first, start).point
             # If that has reached the zeros of a factor, any other factor would lead away from them again.
@@ -271,19 +290,20 @@ class _Walker:
                 break
         else:
             return None
+        for request in self._merges(merged) if merged is not None else ():
+            self._takes((yield request))
         conditions, is_copying = self._conditions(), self._generator.random() < 0.5
         # Half of the walkers copy each part that falls idle, and the others leave it to be set to 0.
         while stratum := (is_copying and next(self._copies(), None)) or next(conditions, None):
-            found = yield stratum, self._zero.point
-            if found.left < max(_ZERO, min(2 * self._zero.left, _ROUGH_ZERO)):
-                self._zero = found
-            elif len(stratum.ties) > len(self._zero.stratum.ties):
+            if not self._takes((yield stratum, self._zero.point)) and len(stratum.ties) > len(
+                self._zero.stratum.ties
+            ):
                 is_copying &= not len(self._zero.idle)
         return self._zero
 
 
 def special_zeros(equations: Equations, starts: Floats, generator: np.random.Generator) -> list[Zero]:
-    """Walk from each start, all in step, and return where the walkers end."""
+    """Walk from each start, and return where the walkers end."""
     marks, walks = equations.landmarks, list[Walk]()
     factors, place = len(marks.factors) or 1, {name: j for j, name in enumerate(marks.box)}
     # A narrow well is flat from outside, so it is entered through the zeros of the formula's inner parts.
@@ -308,6 +328,19 @@ def special_zeros(equations: Equations, starts: Floats, generator: np.random.Gen
     # Up to half as many walkers again take the entries that have had no turn.
     for start, entry in zip(starts[: len(starts) // 2], entries[len(starts) // 3 :], strict=False):
         walks.append(_Walker(equations, generator).walk(start, entry, 0))
+    ends = _ends(equations, walks)
+    # Each unit in turn of the first few zeros is then made the one into which the others are merged.
+    turns = max(map(len, marks.units), default=0)
+    origins = [(end, turn) for end in ends for turn in range(turns)][: len(starts) // 2]
+    walks = [
+        _Walker(equations, generator).walk(end.point, None, min(end.stratum.active), turn)
+        for end, turn in origins
+    ]
+    return ends + _ends(equations, walks)
+
+
+def _ends(equations: Equations, walks: list[Walk]) -> list[Zero]:
+    """Take the walks all in step, and return the zeros at which they end."""
     requests, ends = [next(walk) for walk in walks], list[Zero]()
     while walks:
         found = equations.solve(
