@@ -11,43 +11,45 @@ from flint import arb, fmpq
 from verify.diagnosis.curvature import independent
 from verify.diagnosis.newton import Newton
 from zeta.formula.balls import midpoint
-from zeta.formula.expression import ONE, ZERO, Expr, call, fold, multiply
+from zeta.formula.expression import ONE, ZERO, Expr, call, fold, is_pole, multiply
 from zeta.formula.precise import Point, PreciseFormulas
 from zeta.formula.rationals import Number, is_rational, rational
+from zeta.formula.signs import plain_sign
 
 _MAX_DIGITS = 1500
 _MAX_PRODUCTS = 64
 BUDGET = 400_000
 
 
-def _equations(node: Expr, parts: list[tuple[bool, dict[Expr, None]]]) -> tuple[bool, dict[Expr, None]]:
-    """Say whether a node is plainly non-negative, and give simpler formulas with the same common zeros.
+def _kullback_argument(node: Expr) -> Expr | None:
+    """Return u if the node is u − log(1 + u), of which a Kullback function is a sum."""
+    logged = (inner.args[0] for arg in node.args for inner in arg.args if inner.op == "log1p")
+    return next((u for u in logged if node is u - call("log1p", u)), None)
 
-    The formula 1 stands for a node that has no zero.
-    """
-    signs = all(sign for sign, _ in parts)
+
+def _is_nonnegative(formula: Expr) -> bool:
+    return plain_sign(formula, lambda node: _kullback_argument(node) is not None) == 1
+
+
+def _equations(node: Expr, parts: list[dict[Expr, None]]) -> dict[Expr, None]:
+    """Return simpler formulas whose common zeros are the node's. The formula 1 stands for no zero."""
     match node.op:
         case "number" | "pi" | "exp" | "cosh":
-            return node.value >= 0, {node if node is ZERO else ONE: None}
-        case "abs":
-            return True, parts[0][1]
-        case "pow":
-            return signs or node.value % 2 == 0, parts[0][1] if node.value > 0 else {ONE: None}
-        case "add" if signs:
-            merged = {equation: None for _, equations in parts for equation in equations}
-            return True, {ONE: None} if ONE in merged else merged
-        case "add":  # A Kullback function is a sum of terms u − log(1 + u).
-            for u in (inner.args[0] for arg in node.args for inner in arg.args if inner.op == "log1p"):
-                if node is u - call("log1p", u):
-                    return True, {u: None}
+            return {node if node is ZERO else ONE: None}
+        case "abs" | "pow":
+            return {ONE: None} if is_pole(node) else parts[0]
+        case "add" if all(map(_is_nonnegative, node.args)):
+            merged = {equation: None for equations in parts for equation in equations}
+            return {ONE: None} if ONE in merged else merged
+        case "add":
+            return {_kullback_argument(node) or node: None}
         case "mul":
-            factors = [equations for _, equations in parts if ONE not in equations]
+            factors = [equations for equations in parts if ONE not in equations]
             if len(factors) == 1:
-                return signs, factors[0]
-            if math.prod(map(len, factors)) > _MAX_PRODUCTS:
-                return signs, {node: None}
-            return signs, {multiply(*choice): None for choice in product(*factors)}
-    return node.op == "relu", {node: None}
+                return factors[0]
+            if math.prod(map(len, factors)) <= _MAX_PRODUCTS:
+                return {multiply(*choice): None for choice in product(*factors)}
+    return {node: None}
 
 
 def _degree(node: Expr, parts: list[float]) -> float:
@@ -70,7 +72,7 @@ class Landscape:
     ) -> None:
         self.f, self.where = PreciseFormulas([f], variables), PreciseFormulas(where, variables)
         self.scales = scales
-        self.nonnegative, equations = fold([f], _equations)[0]
+        self.nonnegative, equations = _is_nonnegative(f), fold([f], _equations)[0]
         self.equations = PreciseFormulas(list(equations), variables)
         constants = [node.value for node in self.f.nodes + self.where.nodes if node.op == "number"]
         sizes = [(math.log10(abs(c.numerator)), math.log10(c.denominator)) for c in constants + scales if c]
@@ -99,7 +101,7 @@ class Landscape:
         """Return a product without its non-negative factors, whose zeros distract a search for f < 0."""
         f = self.f.formulas[0]
         factors = f.args if f.op == "mul" else ()
-        signed = [x for x, (sign, _) in zip(factors, fold(factors, _equations), strict=True) if not sign]
+        signed = [factor for factor in factors if not _is_nonnegative(factor)]
         if not signed or all(x in signed or x.op == "number" for x in factors):
             return None
         return Landscape(multiply(*signed), self.f.names, self.where.formulas, self.scales)

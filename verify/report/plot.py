@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 from verify.files import write_atomically
 from zeta import InputError
 from zeta.plot import Figure
-from zeta.plot import slope_plot as slope_plot
 
 
 def line_plot(lines: Mapping[str, Sequence[tuple[int | str, float]]], across: str, up: str) -> Figure:
