@@ -126,6 +126,14 @@ def test_bounds_meet(name):
     assert Certificate.from_dict(bounds.certificate.to_dict()) == bounds.certificate
 
 
+def test_the_moments_of_one_true_class_are_centred_and_so_become_homogeneous():
+    steps = prove(classes(4, 2, (1, LOW[:4]))).certificate.steps["lower"]
+    rules = [step["rule"] for step in steps]
+    shifts = {text.split(" - ")[1] for _, text in steps[rules.index("coordinates")]["arguments"]["changes"]}
+    assert shifts == set(LOW[:4])
+    assert "deepest" in rules[: rules.index("coordinates") + 4]
+
+
 def test_a_regular_point_closes_in_one_step():
     bounds = prove(Problem(ideal="sin(x + exp(y) - 1) + z^2, tanh(y*cos(z)) - x*z"))
     assert str(bounds) == "λ = 1, θ = 1"

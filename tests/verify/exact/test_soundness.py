@@ -171,12 +171,12 @@ DRAWS = {
 }
 
 
-@pytest.mark.parametrize("examples", [4, pytest.param(700, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [4, pytest.param(750, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", DRAWS)
 def test_no_bound_is_false(kind, examples):
     seen = {}
 
-    @seed(17)
+    @seed(23)
     @settings(
         max_examples=examples,
         database=None,

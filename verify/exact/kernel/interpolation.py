@@ -71,7 +71,7 @@ def interpolate(problem: Problem, at: Mapping[str, str] | None = None) -> Infere
         spanned = [_span(goal, expansion) for goal, expansion in found]
     inference = Inference([partial(replace, goal) for goal, _ in spanned])
     if not all(equal for _, equal in spanned):
-        inference = replace(inference, lower=lambda _: NOTHING)
+        inference = replace(inference, lower=lambda _: NOTHING, enlarged=True)
     return setting.scoped(inference)
 
 

@@ -23,7 +23,7 @@ class Inference:
     """The subgoals of a rule, built on demand, and how their bounds give bounds on the goal.
 
     The other fields prove nothing. `offset` tells the search by how much the subgoal's λ is the larger, and
-    `legend` tells a reader what each new symbol stands for.
+    `enlarged` that a reading may have lost zeros. `legend` tells a reader what each new symbol stands for.
     """
 
     subgoals: Sequence[Callable[[], Goal]] = ()
@@ -31,6 +31,7 @@ class Inference:
     upper: Combine = _least
     offset: Fraction = Fraction(0)
     legend: Sequence[Mapping[str, Expr]] = ()
+    enlarged: bool = False
 
 
 def only(goal: Goal, *, lower: bool = True, upper: bool = True) -> Inference:

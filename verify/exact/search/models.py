@@ -43,6 +43,26 @@ def straighten_walls(shape: Shape) -> Step | None:
     )
 
 
+def centre_moments(goal: Goal) -> Step | None:
+    """Measure the components of a mixture from its mean, where each first moment has variables of its own.
+
+    About the mean the moments of a single true component are homogeneous, and all others are shorter.
+    """
+    ideals = [f.generators for f in goal.factors if f.generators[2:]]
+    if len(ideals) != 1 or goal.local or goal.opaque:
+        return None
+    degree = min(g.degree for g in ideals[0])
+    firsts = [g for g in ideals[0] if g.degree == degree]
+    counts, changes = Counter(x for g in firsts for x in g.variables), []
+    for g in firsts:
+        own = sorted(x for x in g.variables & goal.movable if counts[x] == 1)
+        slope = sum((g.derivative(x) for x in own), g * 0)
+        offset = g.at(dict.fromkeys(own, 0))
+        if own[1:] and slope and offset and not slope.variables | offset.variables:
+            changes += [[x, (goal.symbol(x) + offset.lead / slope.lead).text] for x in own]
+    return Step("coordinates", {"changes": changes}, plain=True) if changes else None
+
+
 def rotate(goal: Goal, zeros: Zeros, budget: Budget) -> Step | None:
     if not (vectors := next(rotations(goal, budget), None)):
         return None

@@ -95,7 +95,8 @@ class Tactics:
             # This upper bound needs none of the algebra that follows.
             yield from (step for step in estimates(goal, self.budget) if step.rule == "newton")
         step = models.implied(goal) or models.straighten_walls(self.shape) if given else None
-        if step := step or self.separate() or self.shape.row_reduce() or self.solve_equation():
+        step = step or self.separate() or self.shape.row_reduce() or self.solve_equation()
+        if step := step or (models.centre_moments(goal) if given else None):
             yield step
         elif loose := [i for i, g in enumerate(goal.region) if len(g) > 1 and goal.on(g)]:
             # In the plane, walls meet in few ways, so once one has mattered they are all taken in turn.

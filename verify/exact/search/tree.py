@@ -143,7 +143,7 @@ class Search:
         earlier = itertools.takewhile(lambda other: other is not attempt, root.attempts)
         done = [other for other in earlier if other.children and other.step.arguments.get("at") == place]
         if place:
-            exact = (other.children.values() for other in done if other.step.rule in ("read", "exponentials"))
+            exact = (o.children.values() for o in done if o.applied and not o.applied.inference.enlarged)
             return any(all(child and child.lower >= root.upper for child in children) for children in exact)
         # A box in exponentials is all polynomials, on which unknown functions cannot improve the lower bound.
         again = step.rule == "exponentials" or (step.rule == "read" and root.upper < INFINITE)
