@@ -162,6 +162,18 @@ def test_the_choice_between_a_box_and_its_worst_point(box, point, winner):
     assert finding.answer_for(box, point) is {"box": box, "point": point}[winner]
 
 
+@pytest.mark.parametrize(
+    ("box", "has_risen"),
+    [
+        (found(0.5, SIMPLE), True),
+        (found(0.5, SIMPLE, slope=0.3), False),
+        (found(0.5, SIMPLE, "poor mixing"), False),
+    ],
+)
+def test_a_box_stops_objecting_only_on_a_run_that_can_be_trusted(box, has_risen):
+    assert finding.has_risen_to(box.doubted("no model fits"), found(0.5, SIMPLE)) == has_risen
+
+
 def test_an_unresolved_box_that_shows_a_logarithm_leaves_the_order_open():
     answer = finding.answer_for(found(0.5, DOUBLE).doubted("too wide"), found(0.5, SIMPLE)).decision
     assert (answer.obstacle, answer.order, answer.orders) == (None, None, (1, 2))

@@ -250,6 +250,28 @@ def test_the_worst_point_of_a_mixture_is_found_exactly():
     assert not result.one_sided
 
 
+@pytest.mark.parametrize(("units", "weight", "rate", "side"), [(5, "1/2", "7/10", 3), (3, "25", "1/10", 50)])
+def test_the_zero_at_which_all_units_have_merged_is_among_the_first_measured(units, weight, rate, side):
+    """These are the moments of a tanh network with one true unit, whose worst point that zero is."""
+    ideal = [
+        "+".join(f"a{i}*b{i}^{k}" for i in range(units)) + f"-({weight})*({rate})^{k}"
+        for k in range(1, 2 * units + 2, 2)
+    ]
+    problem = Problem(ideal=ideal, box={f"{name}{i}": (-side, side) for name in "ab" for i in range(units)})
+    candidates = search(problem, np.zeros((2 * units, 0)), np.random.default_rng(0))[0]
+    rates = [{abs(each.rough[f"b{i}"]) for i in range(units)} for each in candidates[:4]]
+    assert {Fraction(rate)} in rates
+
+
+def test_isolated_zeros_that_look_alike_are_each_measured():
+    """The quadratic form is degenerate only at t = 13/5, where 1/2 + (1/2 + 1/3)/2 is less than the others'
+    1."""
+    roots = "(t-1/3)*(t-1/2)*(t-13/5)*(t-2/3)*(t+1/3)*(1+1000*t^2)"
+    box = {"t": (-1, 4), **dict.fromkeys("xyz", (-1, 1))}
+    result = estimate(Problem(ideal=[roots, "x^2+10*t*x*y/13+y^2+z^3"], box=box), rng=1)
+    assert result.fraction == Fraction(11, 12)
+
+
 def test_the_search_reaches_the_corner_where_all_components_coincide():
     box = {"w1": (0, 1), "w2": (0, 1), "b0": (1, 4), "b1": (1, 4), "b2": (1, 4)}
     problem = Problem(ideal=mixture(3, "17/10"), box=box, where="w1+w2 <= 1")

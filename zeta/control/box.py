@@ -37,7 +37,7 @@ _LARGEST_CHECKED = 120
 # seconds.
 _LARGEST_CHECKING_WALK = 5000
 # At most this many points are measured, of which a mirror image of an earlier one counts as a third.
-_MOST_POINTS, _MOST_OF_A_KIND, _MOST_WELLS = 10, 3, 3
+_MOST_POINTS, _MOST_OF_A_FAMILY, _MOST_WELLS = 10, 3, 3
 # A zero that cannot be made exact is measured on a box of this share of each side.
 _WELL_RADIUS = Fraction(1, 500)
 
@@ -81,7 +81,8 @@ def _points(measurement: Measurement, problem: Problem, shifts: Floats) -> Float
 def _finished(
     measurement: Measurement, problem: Problem, most_work: float = np.inf, rival: Finding | None = None
 ) -> Finding:
-    """Measure a box, or go on until it has no objection to a rival. Its softest particle is the worst point."""
+    """Measure a box, or go on until it has no objection to a rival. Its softest particle is the worst
+    point."""
 
     def is_enough(reading: Reading) -> bool:
         return rival is not None and finding.has_risen_to(found_by(measurement, reading), rival)
@@ -120,23 +121,23 @@ def _worst_point(
     problem: Problem, candidates: Sequence[Candidate], session: Session
 ) -> tuple[Finding | None, list[Candidate], bool]:
     """Measure at the candidates that could be the worst. Also return those that could not be made exact, and
-    whether every kind of candidate was dealt with."""
+    whether every family of candidate was dealt with."""
     best, measured = None, 0.0
     inexact, splits, visits = list[Candidate](), set[Split | None](), Counter[object]()
     for candidate in candidates:
-        if (best and _is_outranked(candidate, best)) or visits[candidate.kind] >= _MOST_OF_A_KIND:
+        if (best and _is_outranked(candidate, best)) or visits[candidate.family] >= _MOST_OF_A_FAMILY:
             continue
         if measured >= _MOST_POINTS:
-            if not visits[candidate.kind]:
+            if not visits[candidate.family]:
                 return best, inexact, False
             continue
-        visits[candidate.kind] += 1
+        visits[candidate.family] += 1
         if (local := _local_value(problem, candidate, session)) is None:
             inexact.append(candidate)
             continue
         value, point = local
         if value.split and value.split in splits:
-            measured, visits[candidate.kind] = measured + 1 / 3, _MOST_OF_A_KIND
+            measured, visits[candidate.family] = measured + 1 / 3, _MOST_OF_A_FAMILY
             continue
         measured, splits = measured + 1, splits | {value.split}
         # The inequalities may leave no volume around this zero.

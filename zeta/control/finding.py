@@ -114,8 +114,8 @@ def calls_for_more(box: Finding, point: Finding) -> bool:
 
 
 def has_risen_to(box: Finding, point: Finding) -> bool:
-    """Tell whether a box that began lower than its worst known point no longer is. Poor mixing would raise its
-    slope too, so the run must have been confirmed by another."""
+    """Tell whether a box that began lower than its worst known point no longer is. Poor mixing would raise
+    its slope too, so the run must have been confirmed by another."""
     is_confirmed = box.reading is not None and box.reading.run.number > 0 and not box.decision.fault
     return is_confirmed and not calls_for_more(box, point)
 

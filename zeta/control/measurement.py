@@ -90,7 +90,9 @@ class Measurement:
             self._take(step)
         return latest(self.history)[0]
 
-    def finish(self, most_work: float = math.inf, is_enough: Callable[[Reading], bool] | None = None) -> Reading:
+    def finish(
+        self, most_work: float = math.inf, is_enough: Callable[[Reading], bool] | None = None
+    ) -> Reading:
         """Take steps until the policy has none or a reading is enough, and return the last reading."""
         session, poles = self._session, self.prepared.poles
         if not self.history:

@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-import flint
-
 from zeta.formula.calculus import gradients
 from zeta.formula.expression import ZERO, Expr, fold, symbol, symbols, walk
+from zeta.formula.kinks import gaps
+from zeta.formula.rationals import rational_matrix
 from zeta.prepare.recentre import at_origin
 
 _MOST_VARIABLES = 24
-_SMOOTH = {"abs", "relu", "max", "min"}
 
 
 def is_smooth(formula: Expr) -> bool:
-    return not any(
-        node.op in _SMOOTH or (node.op == "pow" and node.value.denominator > 1) for node in walk([formula])
-    )
+    return not gaps([formula])
 
 
 def _slopes(nodes: Sequence[Expr], names: Sequence[str]) -> dict[Expr, list[Fraction]]:
@@ -34,7 +31,7 @@ def _slopes(nodes: Sequence[Expr], names: Sequence[str]) -> dict[Expr, list[Frac
 
 
 def _rank(rows: Sequence[Sequence[Fraction]]) -> int:
-    return int(flint.fmpq_mat([[flint.fmpq(v.numerator, v.denominator) for v in row] for row in rows]).rank())
+    return int(rational_matrix(rows).rank())
 
 
 def _frontier(formulas: Sequence[Expr], stops: set[Expr]) -> list[Expr]:

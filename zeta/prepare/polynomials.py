@@ -8,6 +8,7 @@ from typing import Any
 import flint
 
 from zeta.formula.expression import Expr, add, fold, multiply, symbol, symbols, walk
+from zeta.formula.rationals import fraction, rational
 
 _MOST_TERMS = 20_000
 _HIGHEST_DEGREE = 400
@@ -33,7 +34,7 @@ def expand(formula: Expr, names: Sequence[str] | None = None) -> Any:
             case "symbol":
                 return variables[node.name]
             case "number":
-                return ring.constant(flint.fmpq(node.value.numerator, node.value.denominator))
+                return ring.constant(rational(node.value))
             case "add":
                 return sum(args)
             case "mul" if fits(math.prod(map(len, args)), sum(arg.total_degree() for arg in args)):
@@ -58,9 +59,7 @@ def linear_terms(formula: Expr) -> tuple[dict[str, Fraction], Fraction] | None:
     line = expand(formula, names)
     if line is None or line.total_degree() != 1:
         return None
-    terms = {
-        powers.index(1) if any(powers) else -1: Fraction(int(c.p), int(c.q)) for powers, c in line.terms()
-    }
+    terms = {powers.index(1) if any(powers) else -1: fraction(c) for powers, c in line.terms()}
     return {names[j]: slope for j, slope in sorted(terms.items()) if j >= 0}, terms.get(-1, Fraction(0))
 
 
@@ -69,7 +68,7 @@ def to_formula(polynomial: Any, names: Sequence[str]) -> Expr:
     return add(
         *(
             multiply(
-                Fraction(int(c.p), int(c.q)),
+                fraction(c),
                 *(x ** int(k) for x, k in zip(variables, powers, strict=False) if k),
             )
             for powers, c in polynomial.terms()

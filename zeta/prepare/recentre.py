@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from zeta.errors import InputError
 from zeta.formula.expression import ZERO, Expr, add, call, fold, number, symbol
+from zeta.formula.kinks import KINKS
 from zeta.formula.signs import sign_of
 
 
@@ -74,7 +75,7 @@ def recentred(roots: Sequence[Expr], centre: Mapping[str, Fraction], local: bool
         if node.op == "symbol":
             value = number(centre[node.name])
             return Recentred(value, symbol(node.name), node + value)
-        if local and node.op in ("abs", "relu", "max", "min") and (branch := _branch(node, args)):
+        if local and node.op in KINKS and (branch := _branch(node, args)):
             return branch
         whole = node.with_args([arg.whole for arg in args])
         values = [arg.value for arg in args if arg.value is not None]

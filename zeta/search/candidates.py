@@ -58,6 +58,16 @@ class Candidate:
         }
 
     @property
+    def family(self) -> object:
+        """Zeros of one family are taken to have one value. Those that the equations fix may each have their
+        own, unless they differ only in order and signs."""
+        return (
+            self.kind
+            if self.zero.stratum.is_arbitrary
+            else (self.kind, *np.sort(np.abs(self.zero.point)).round(4))
+        )
+
+    @property
     def coincidences(self) -> int:
         """The most coordinates that share one size other than 0, as those of merged units do."""
         sizes = np.abs(self.zero.point).round(6)

@@ -34,12 +34,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Stratum:
-    """`active` numbers the vectors that vanish. A tie (j, k, s) stands for x_j = s·x_k."""
+    """`active` numbers the vectors that vanish. A tie (j, k, s) stands for x_j = s·x_k. With `is_arbitrary`,
+    a variable was pinned at a value of no special meaning, so the zero is one of a continuous family."""
 
     active: frozenset[int] = frozenset()
     pins: Mapping[int, Fraction] = field(default_factory=dict)
     ties: tuple[tuple[int, int, int], ...] = ()
     margin: float = 0.0
+    is_arbitrary: bool = False
 
     def pinned(self, pins: Mapping[int, Fraction]) -> "Stratum":
         return replace(self, pins={**self.pins, **pins})
@@ -218,13 +220,17 @@ class _Walker:
     def _anchors(self, j: int) -> list[Fraction]:
         return self._shuffled((self._marks.anchors or {}).get(list(self._place)[j], ()))
 
+    def _blurred_value(self, j: int) -> list[Fraction]:
+        """Return the simple fraction, if there is one, that a multiple zero may have blurred."""
+        x = Fraction(self._zero.point[j])
+        nearest = x.limit_denominator(1000)
+        return [nearest] if abs(nearest - x) * nearest.denominator**2 < _NEAR else []
+
     def _simple_values(self, j: int) -> list[Fraction]:
         """The last of these only makes the point rational."""
         (low, high), x = self._sides[j], Fraction(self._zero.point[j])
-        nearest = x.limit_denominator(1000)
-        blurred = [nearest] if abs(nearest - x) * nearest.denominator**2 < _NEAR else []
         special = self._generator.choice(np.array([*_SIMPLE_VALUES, low, high]), 2, replace=False)
-        return [*blurred, *special, low + (high - low) * Fraction(round(32 * (x - low) / (high - low)), 32)]
+        return [*special, low + (high - low) * Fraction(round(32 * (x - low) / (high - low)), 32)]
 
     def _off_the_walls(self) -> Iterator[Stratum]:
         """A variable that a step has merely pushed against the box is moved inside, or else pinned there.
@@ -256,7 +262,13 @@ class _Walker:
             yield from stage
         yield from self._pins(lambda j: [Fraction(0)] * (j in shifted))
         yield from self._ties()
-        yield from self._pins(self._simple_values)
+        for stratum in self._pins(lambda j: [*self._blurred_value(j), *self._simple_values(j)]):
+            # A pin that moves a variable only by rounding has chosen nothing.
+            moves = max(
+                abs(self._zero.point[j] - value) / (self._equations.high[j] - self._equations.low[j])
+                for j, value in stratum.pins.items()
+            )
+            yield replace(stratum, is_arbitrary=stratum.is_arbitrary or moves > _TIGHT)
         yield from self._off_the_walls()
 
     def _merges(self, turn: int) -> Iterator[tuple[Stratum, Floats]]:
