@@ -8,19 +8,18 @@ from itertools import accumulate, pairwise
 from operator import mul
 from string import ascii_lowercase
 
-from flint import fmpq, fmpq_mat
-
 from verify.families.base import Member, limit_size, matrix_of, sides
 from verify.families.known import Known
 from verify.families.parameters import require, whole, wholes
 from zeta import Expr, Problem
 from zeta.formula.expression import add
+from zeta.formula.rationals import rational_matrix
 
 _GLOBAL = "the global value, for a truth of rank r; other points of the zero set can have larger ones"
 
 
 def rank(vectors: Sequence[Sequence[Fraction]]) -> int:
-    return int(fmpq_mat([[fmpq(*entry.as_integer_ratio()) for entry in row] for row in vectors]).rank())
+    return int(rational_matrix(vectors).rank())
 
 
 def product_pair(widths: Sequence[int], rank: int) -> tuple[Fraction, int]:

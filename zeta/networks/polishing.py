@@ -23,12 +23,19 @@ def as_given(model: Model, resolution: float | None) -> Snapped:
     return unrounded(model.weights, model.layout, model.call.rounding)
 
 
-def _within_its_stratum(model: Model, start: Floats, reach: float, fits: Callable[[Floats], bool]) -> Snapped:
+def _within_its_stratum(
+    model: Model, start: Floats, reach: float, fits: Callable[[Floats], bool], farthest: float = np.inf
+) -> Snapped:
     """Snap, descend without undoing any zero or tie, and restore the low ranks that the descent blurred."""
     first = snapped(start, model.layout, reach)
     if not (first.moves and first.floats.any()):
         return first
-    end = descent.descend(model.loss, first.floats, first.free_directions, fits)
+    end = descent.descend(
+        model.loss,
+        first.floats,
+        first.free_directions,
+        lambda w: descent.distance(w, start) > farthest or fits(w),
+    )
     return Snapped(snapped(end, model.layout, reach).point, first.moves)
 
 
@@ -53,7 +60,9 @@ def polished(model: Model, resolution: float | None, fits: Callable[[Floats], bo
     descent.require_nearby(model.loss, model.weights, end, ADVICE)
     has_fit, least = fits(end), model.loss.values(end[None])[0, 0]
     for reach in sorted({*_reaches(model, end), resolution or 0} - {0}, reverse=True):
-        found = _within_its_stratum(model, end, reach, fits)
+        # Among many weights some tie by chance. Keeping such a tie sends the descent far along the minima,
+        # at the cost of a Hessian for each step, to a point that would not be near enough anyway.
+        found = _within_its_stratum(model, end, reach, fits, farthest=16 * reach)
         if not found.moves:
             break
         is_as_low = model.loss.values(found.floats[None])[0, 0] <= least + 64 * EPSILON * abs(least)
