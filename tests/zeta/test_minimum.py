@@ -97,6 +97,11 @@ def test_what_is_no_minimum_is_named(loss, at, message):
         Problem(loss=loss, at=at)
 
 
+def test_a_degenerate_minimum_with_no_closed_form_is_not_called_a_saddle():
+    with pytest.raises(InputError, match="degenerate, and no closed form"):
+        Problem(loss="(cos(x) - x)^2 + (y - x)^4", at=(0.74, 0.74))
+
+
 def test_a_minimum_on_a_wall():
     assert_pair(Problem(loss="1 + x + y^2", where="x >= 0"), "3/2")
     assert Problem(loss="x + y", box=[(0, 2)] * 2, where="x + y >= 1").f == zeta.parse("x + y - 1")

@@ -137,10 +137,9 @@ class Models:
         """Integrate out λ, under a flat prior, and the corrections, for every covariance and root."""
         (mean, *corrections), log_prior = self._shapes(order, ties)
         count, (*_, roots, bins) = len(corrections), mean.shape
-        vectors = np.empty((len(self.gaps) // len(self.grid), len(self.grid), count + 1, roots, bins))
+        vectors = np.empty((len(self.gaps), count + 1, roots, bins))
         for i, vector in enumerate([*corrections, self.curve.mean - mean]):
-            vectors[:, :, i] = vector
-        vectors = vectors.reshape(len(self.gaps), count + 1, roots, bins)
+            vectors.reshape(-1, len(self.grid), count + 1, roots, bins)[:, :, i] = vector
         white = (vectors.reshape(len(vectors), -1, bins) @ self._split).reshape(*vectors.shape[:3], bins + 1)
         # The form holds the whitened products of the corrections and the residual, bordered by the λ that
         # each of them would give alone. Eliminating the corrections leaves χ², λ, and what they add to its

@@ -139,7 +139,9 @@ def _smooth_minimum(loss: PreciseLoss, near: Floats, advice: str) -> Minimum | d
             return found
     if simple := _simple_minimum(loss, near):
         return simple
-    descent.require_no_lower_ground(Formulas(loss.formulas, loss.names), near, advice)
+    # A descent in floats stalls short of a degenerate minimum, where the ground beside it is still lower.
+    end = np.array(refined, float) if refined else near
+    descent.require_no_lower_ground(Formulas(loss.formulas, loss.names), end, advice)
     raise InputError(
         "the minimum near the point is degenerate, and no closed form for it was found: "
         "give it exactly, as formulas for its coordinates"
