@@ -1,5 +1,4 @@
 <?xml version="1.0" encoding="utf-8"?>
-<!-- Written by rlct -->
 <testsuites>
 <testsuite name="Four routes to the learning coefficient" tests="0" failures="0" errors="0" skipped="0">
 </testsuite>
