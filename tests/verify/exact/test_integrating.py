@@ -3,6 +3,8 @@
 from fractions import Fraction
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from verify.exact import prove
 from verify.exact.kernel.checker import Application
@@ -10,6 +12,7 @@ from verify.exact.kernel.goal import INFINITE
 from verify.exact.kernel.polynomial import UnprovedError
 from verify.exact.search.budget import Budget
 from verify.exact.search.minors import minors
+from verify.laws.proofs import arrangements, plane_curves, sums_of_squares
 from zeta import Problem
 
 
@@ -54,16 +57,39 @@ def test_leading_terms_are_refused_without_their_hypotheses(problem, why):
         leading(problem)
 
 
+def as_problem(goal):
+    """Write a goal at the origin, with no prior, as a function."""
+    norms = (f"({'+'.join(f'({g})^2' for g in f.generators)})^({f.power / 2})" for f in goal.factors)
+    return Problem("*".join(norms))
+
+
+@pytest.mark.parametrize("examples", [15, pytest.param(400, marks=pytest.mark.slow)])
+def test_leading_terms_never_raise_the_pair(examples):
+    """The search takes no leading terms of these small problems, so its upper bound is independent."""
+    ties = []
+
+    @settings(max_examples=examples, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+    @given(plane_curves() | sums_of_squares() | arrangements(), st.integers(0, 3))
+    def law(problem, x):
+        goal = read(problem)
+        after = Application(goal, "leading_terms", {"variable": x % goal.size}).subgoal(0).goal
+        lower = prove(as_problem(after), work=2_000).certificate.bound("lower")
+        upper = prove(problem, work=2_000).certificate.bound("upper")
+        assert lower <= upper
+        ties.append(lower == upper)
+
+    law()
+    print(f"leading terms lost nothing in {sum(ties)} of {len(ties)} draws")
+    assert len(ties) / 5 < sum(ties) < len(ties)
+
+
 def by_minors(problem, aim):
     """Return what the rule gives without a spread and with one, if the search bounds what is left."""
     goal, found = read(problem), []
     for step in minors(goal, Fraction(aim), Budget(None, None)):
         applied = Application(goal, step.rule, step.arguments)
-        norms = (
-            f"({'+'.join(f'({g})^2' for g in f.generators)})^({f.power / 2})"
-            for f in applied.subgoal(0).goal.factors
-        )
-        found.append(applied.inference.lower([prove("*".join(norms)).certificate.bound("lower")]))
+        rest = prove(as_problem(applied.subgoal(0).goal))
+        found.append(applied.inference.lower([rest.certificate.bound("lower")]))
     return [(str(pair.value), pair.theta) for pair in found]
 
 

@@ -54,8 +54,9 @@ def test_the_document_compiles(certificate, tmp_path):
 
 
 @needs_latex
-def test_the_refutation_of_theorem_6_as_printed_is_short(tmp_path):
-    certificate = prove(FAMILIES["vandermonde"].problem(M=1, N=1, H=4, Q=2)).certificate
+@pytest.mark.parametrize("q", [2, *(pytest.param(q, marks=pytest.mark.slow) for q in (1, 3, 4))])
+def test_the_refutation_of_theorem_6_as_printed_is_short(q, tmp_path):
+    certificate = prove(FAMILIES["vandermonde"].problem(M=1, N=1, H=4, Q=q)).certificate
     assert pages(certificate.document(0), tmp_path) == 1
 
 
