@@ -9,6 +9,8 @@ from zeta.machine.codes import Floats
 from zeta.machine.tape import Tape, Value
 from zeta.target.distribution import IMPOSSIBLE, Region
 
+_CROSSING_SHARE = 0.4
+
 
 def varied_step(tape: Tape) -> Value:
     """Return the current row's step, varied between particles, since they sit at unlike scales."""
@@ -16,16 +18,22 @@ def varied_step(tape: Tape) -> Value:
 
 
 def _scaled(
-    region: Region, x: Sequence[Value], factors: Sequence[Value], log_jacobian: Value, anchored: Value
+    region: Region,
+    x: Sequence[Value],
+    factors: Sequence[Value],
+    centres: Sequence[Value],
+    log_jacobian: Value,
+    anchored: Value,
 ) -> tuple[list[Value], Value]:
-    """Scale each coordinate about 0 or, if `anchored`, about its nearest anchor, which must stay so."""
+    """Scale each coordinate about its centre or, if `anchored`, about its nearest anchor, which must stay
+    so."""
     tape, new = anchored.tape, list(x)
     for j, factor in enumerate(factors):
         if factor is not tape.one:
-            anchor = anchored.where(region.nearest_anchor(x[j], j), 0)
+            anchor = anchored.where(region.nearest_anchor(x[j], j), centres[j])
             new[j] = (x[j] - anchor) * factor + anchor
             if anchor is not tape.zero:
-                strayed = anchored * abs(region.nearest_anchor(new[j], j) - anchor)
+                strayed = anchored.where(abs(region.nearest_anchor(new[j], j) - anchor), 0)
                 log_jacobian = strayed.where(IMPOSSIBLE, log_jacobian)
     return new, log_jacobian
 
@@ -60,7 +68,7 @@ class Dilation:
             factors = [tape.one] * len(x)
             for (j, k), chosen in zip(self._powers, flags, strict=True):
                 factors[j] = chosen.where(g ** (k * power), factors[j])
-            return _scaled(self._region, x, factors, s * total * power, anchored)
+            return _scaled(self._region, x, factors, [tape.zero] * len(x), s * total * power, anchored)
 
         return apply
 
@@ -87,12 +95,13 @@ class Ratio:
 
     def __call__(self, tape: Tape, x: list[Value]) -> tuple[list[Value], Value]:
         tape.next_row(new_partners=True)
-        size, factors, log_jacobian = (
-            varied_step(tape) * (tape.uniform() * 3 - 1.5),
-            [tape.one] * len(x),
-            tape.zero,
-        )
+        size, log_jacobian = varied_step(tape) * (tape.uniform() * 3 - 1.5), tape.zero
+        factors, centres = [tape.one] * len(x), [tape.zero] * len(x)
         for j, a, b in zip(self._free, tape.load(self._free, 1), tape.load(self._free, 2), strict=True):
             s = size * (self._region.own_scale(a, j) / self._region.own_scale(b, j)).coarse_log()
             factors[j], log_jacobian = s.coarse_exp(), log_jacobian + s
-        return _scaled(self._region, x, factors, log_jacobian, tape.one)
+            centres[j] = self._region.nearest_anchor(a, j)
+        # The end of a log factor may lie nearer to another anchor than the rest of it does. It holds few
+        # particles, and would die out if none could enter. So some proposals take a partner's anchors, and
+        # may land anywhere.
+        return _scaled(self._region, x, factors, centres, log_jacobian, tape.uniform() - _CROSSING_SHARE)
