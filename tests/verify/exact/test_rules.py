@@ -58,8 +58,8 @@ FORCED = [
     ("x + x^2 + y^(J+1), y^(K+1)*z", {}, [Step("split", {"factor": 0, "generator": 1, "variable": 1})]),
     ("x^J*z, y^J*w, z^K*y + w^K*x", {}, [Step("means")]),
     ("x^J*y + x*z^K + z^5, x*z - y^K", {}, [Step("leading_terms", {"variable": 0})]),
-    ("(x^2 - y^J)*(x*z + y^K)", {}, [Step("leading_terms", {"variable": 1})]),
-    ("x*y - z^J, x*z + y^K", {"box": [(-1, 1)] * 3}, [Step("leading_terms", {"variable": 2})]),
+    ("(x + x^2 - y^(K+1))^J", {}, [Step("leading_terms", {"variable": 0})]),
+    ("(x - y^K)^J*z", {"box": [(-1, 1)] * 3}, [Step("leading_terms", {"variable": 0})]),
     (
         "(x - y)^J*x",
         SQUARE,
