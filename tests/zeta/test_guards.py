@@ -46,8 +46,8 @@ def test_a_log_factor_is_seen_behind_a_steeper_direction(inner, has_logarithm):
 
 def test_the_end_of_a_log_factor_is_kept_beside_another_anchor():
     """The slope is 9/8 − 1/L, and most of that deficit comes from x or z above 1/2, where the nearest anchor
-    is 1. Without them it is about a third. The mean has a standard error near 0.06, so false alarms are below
-    1e-4."""
+    is 1. Without them it is about a third. Bins scatter by about 0.2, so the false-alarm rate is
+    about 1e-3."""
     run = pilot(Problem("x^4*y^9*z^4", box=dict.fromkeys("xyz", (0, 1)), prior="y^2"), depth=250)
     deficits = [(9 / 8 - part.slope) * (part.low + part.high) / 2 for part in run.bins[-8:]]
     assert np.median(deficits) == pytest.approx(1, abs=0.3)
