@@ -5,8 +5,9 @@ from itertools import product
 from typing import Any
 
 import zeta
+from reports.proofs.prove import stored
 from reports.resumable import open_study, save_study, study_parser
-from verify.exact import prove
+from verify.exact import Bounds, Certificate, prove
 from verify.families import FAMILIES
 from verify.report import Code, Page, Section, Table, versions_text, write_report
 
@@ -31,7 +32,13 @@ def measure(H: int, M: int, N: int, Q: int) -> Row:
     """What is not proved is measured twice."""
     shape, family = {"H": H, "M": M, "N": N, "Q": Q}, FAMILIES["vandermonde"]
     problem, known = family.problem(**shape), family.answer(**shape)
-    bounds = prove(problem).to_dict()
+    published = stored((H, M, N, Q))
+    certificate = (
+        Certificate(problem, {side: published[side]["steps"] for side in ("lower", "upper")})
+        if published
+        else None
+    )
+    bounds = (Bounds.of(certificate) if certificate else prove(problem)).to_dict()
     return shape | {
         "proof": {key: bounds[key] for key in ("lower", "upper", "theta")},
         "estimate": _estimate(problem, 0),
@@ -95,10 +102,10 @@ def page(data: dict[str, Any]) -> Page:
     ]
     return Page(
         "Vandermonde singularities: the values that the paper leaves open",
-        "(λ, θ) of ‖AB‖² at the origin. A proved value has a checked certificate; numeric evidence is the "
-        "engine's fit under two seeds at three times the usual budget, with the first one's "
-        "interval, and is no proof. The closed form is Theorem 6 as corrected, or the formula for N = 1, and "
-        "was shown to neither.",
+        "(λ, θ) of ‖AB‖² at the origin. A proved value has a checked certificate, and those for H ≥ 3 are in "
+        "reports/proofs. Numeric evidence is the engine's fit under two seeds at three times the usual "
+        "budget, with the first one's interval, and is no proof. The closed form is Theorem 6 as corrected, "
+        "or the formula for N = 1, and was shown to neither.",
         [*sections, Section("To repeat it", [Code("tox -e open-values")])],
         footer=versions_text(data["versions"]),
     )

@@ -272,6 +272,14 @@ def test_isolated_zeros_that_look_alike_are_each_measured():
     assert result.fraction == Fraction(11, 12)
 
 
+def test_an_oblique_wall_becomes_a_coordinate_however_it_is_written():
+    wall = "2*(x - 1) + 3*(y - 2)"
+    problem = Problem(
+        ideal="x - 1, (y - 2)^3", at={"x": 1, "y": 2}, where=f"{wall} >= 0", prior=f"({wall})^(-3/4)"
+    )
+    assert len(germ_at(problem).free) == 1
+
+
 def test_the_search_reaches_the_corner_where_all_components_coincide():
     box = {"w1": (0, 1), "w2": (0, 1), "b0": (1, 4), "b1": (1, 4), "b2": (1, 4)}
     problem = Problem(ideal=mixture(3, "17/10"), box=box, where="w1+w2 <= 1")

@@ -124,6 +124,9 @@ def _with_walls_as_coordinates(germ: Germ, taken: frozenset[str] = frozenset()) 
     variable."""
     sums = [node for node, sign in germ.signs(germ.measure).items() if sign == 0 and node.op == "add"]
     lines = {node: line for node in reversed(sums) if (line := linear_terms(node))}
+    # A part of a wall, as x − 1 is of 2(x − 1) + y, binds no variable by itself.
+    outermost = fold(germ.measure, lambda node, parts: {node} if node in lines else set[Expr]().union(*parts))
+    lines = {node: line for node, line in lines.items() if any(node in found for found in outermost)}
     alone = [side for side in (*germ.where, *lines) if len(symbols([side])) == 1]
     taken |= {*symbols(alone), *_bare_factors(germ.prior)}
     options = ((line, name) for line in lines.values() for name in reversed(line[0]) if name not in taken)
