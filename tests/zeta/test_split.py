@@ -280,6 +280,14 @@ def test_an_oblique_wall_becomes_a_coordinate_however_it_is_written():
     assert len(germ_at(problem).free) == 1
 
 
+@pytest.mark.parametrize("wall", ["y - x^2", "y + y^2 - x^2"], ids=["solvable for y", "not so"])
+def test_a_curved_wall_is_not_mistaken_for_its_tangent(wall):
+    """With u for the wall, the ideal is (z, u, x^4) on u ≥ 0. With y in the place of u, x would be kept below
+    √y."""
+    result = estimate(Problem(ideal=f"z + x*y, {wall} + z^2, x^4", where=f"{wall} >= 0"))
+    assert result.fraction == Fraction(9, 8)
+
+
 def test_the_search_reaches_the_corner_where_all_components_coincide():
     box = {"w1": (0, 1), "w2": (0, 1), "b0": (1, 4), "b1": (1, 4), "b2": (1, 4)}
     problem = Problem(ideal=mixture(3, "17/10"), box=box, where="w1+w2 <= 1")

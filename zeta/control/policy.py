@@ -130,9 +130,9 @@ def next_step(
     """Return the next step, or None if the matter is settled or the `budget` of work allows no useful one."""
     if not history:
         return PILOT
-    if poles.objection:
-        return None
     last = history[-1]
+    if poles.objection_to(last.run):
+        return None
     if last.run.number == 0:
         return _larger(history, poles, budget, wants_order)
     if is_settled(last.decision, wants_order):

@@ -103,7 +103,7 @@ def _end(run: Run, poles: Poles) -> str:
 
 
 def _obstacle(decision: Decision, result: Fit, run: Run, poles: Poles) -> str | None:
-    if known := poles.objection or decision.fault:
+    if known := poles.objection_to(run) or decision.fault:
         return known
     is_near_zero = result.interval.low <= result.value / 2
     if decision.is_flat or is_near_zero or result.power_law < calibration.SURE_POWER_LAW:

@@ -9,6 +9,7 @@ import numpy as np
 
 from zeta import calibration
 from zeta.machine.codes import Floats, Integers
+from zeta.run import Run
 
 # These bound the work. What lies beyond them is counted as a continuum.
 _MOST_CANDIDATES, _MOST_DENOMINATORS, _MOST_NEIGHBOURS = 400, 3000, 300
@@ -53,6 +54,8 @@ class Poles:
         The depth within which the coefficients allow a crossover.
     objection
         A reason why no curve could settle this problem.
+    has_oblique_pole
+        The prior is infinite along a set that could not be made a coordinate plane.
     offset, scale
         If the prepared function is a core, the whole problem's λ is offset + scale × the core's threshold.
     """
@@ -66,6 +69,7 @@ class Poles:
     crossover_depth: float = 0.0
     objection: str | None = None
     is_analytic: bool = False
+    has_oblique_pole: bool = False
     offset: Fraction = Fraction(0)
     scale: Fraction = Fraction(1)
 
@@ -78,6 +82,13 @@ class Poles:
     def decades(self) -> float:
         """The decades of t in a unit of depth."""
         return 1 / self.per_slope / math.log(10)
+
+    def objection_to(self, run: Run) -> str | None:
+        """The mass of a pole lies at all scales of distance from it, and on a thin set the moves can reach
+        those only by rescaling a coordinate. What they lose raises the slope of every run alike."""
+        if self.has_oblique_pole and run.is_thin:
+            return "the prior is infinite on a set that is no coordinate plane, beside thin walls"
+        return self.objection
 
     def threshold(self, slope: float) -> float:
         return float(self.offset) + slope * self.per_slope

@@ -8,8 +8,8 @@ from flint import ctx
 
 from zeta.errors import InputError
 from zeta.formula.balls import BALLS, MOST_BITS, ball, finest_detail, midpoint
-from zeta.formula.calculus import evaluate
-from zeta.formula.expression import FUNCTIONS, Expr, is_pole, substitute, symbol, symbols, walk
+from zeta.formula.calculus import evaluate, gradients
+from zeta.formula.expression import FUNCTIONS, ZERO, Expr, is_pole, substitute, symbol, symbols, walk
 from zeta.formula.signs import sign_at
 from zeta.machine.codes import Floats
 from zeta.prepare.coordinates import is_smooth
@@ -34,6 +34,18 @@ def objection(formulas: Sequence[Expr], names: Sequence[str], local: bool) -> st
             place = "at the point" if local else "in the box"
             return f"{str(node)[:60]} is not analytic {place}, so V(t) need not follow a power law"
     return None
+
+
+def has_oblique_pole(region: Region) -> bool:
+    """Tell whether the prior is infinite along a hypersurface through the origin that is no coordinate
+    plane."""
+    bases = [node.args[0] for node in walk([region.prior] if region.prior else []) if is_pole(node)]
+    sums = [node for node in walk(bases) if node.op == "add" and len(symbols([node])) > 1 and is_smooth(node)]
+    jets = (
+        at_origin([node, *row.values()], region.names)
+        for node, row in zip(sums, gradients(sums), strict=True)
+    )
+    return any(value is ZERO and any(slope is not ZERO for slope in slopes) for value, *slopes in jets)
 
 
 def is_analytic(formulas: Sequence[Expr]) -> bool:

@@ -12,7 +12,7 @@ from zeta.formula.expression import ZERO, Expr, add, substitute
 from zeta.inference.poles import Poles
 from zeta.machine.codes import Floats
 from zeta.prepare import scales, structure
-from zeta.prepare.checks import check_values, is_analytic, not_zero, objection
+from zeta.prepare.checks import check_values, has_oblique_pole, is_analytic, not_zero, objection
 from zeta.prepare.complexes import real_parts
 from zeta.prepare.divergences import as_squares
 from zeta.prepare.factors import factorise
@@ -152,6 +152,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
         weighted_degree=abs(2 * weighted * exponent).numerator * scales.denominator(priors) or None,
         crossover_depth=crossover_depth,
         objection=objection([*generators, *priors], names, local),
+        has_oblique_pole=local and has_oblique_pole(region),
         is_analytic=is_analytic([*generators, *priors]),
     )
     return Prepared(

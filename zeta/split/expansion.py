@@ -13,7 +13,7 @@ from flint import arb
 from zeta.formula.expression import Expr, add, multiply, symbol, symbols, walk
 from zeta.machine.codes import Floats
 from zeta.prepare import scales
-from zeta.prepare.polynomials import collected, is_axis, linear_terms
+from zeta.prepare.polynomials import collected, expand, is_axis, linear_terms
 from zeta.prepare.recentre import recentred
 from zeta.problem import Problem
 from zeta.split import normal_form, witness
@@ -56,6 +56,14 @@ def whole_degree(germ: Germ) -> int:
     return math.ceil(scales.degree(germ.residuals, local=False, of_functions=1))
 
 
+def _is_homogeneous(node: Expr) -> bool:
+    """Tell whether a formula is homogeneous, given that its operands are."""
+    if node.op != "add":
+        return node.op in ("symbol", "mul", "pow", "abs") or not symbols([node])
+    polynomial = expand(node)
+    return polynomial is not None and len(set(map(sum, polynomial.monoms()))) == 1
+
+
 def _supports(generators: Sequence[Series]) -> list[set[Monomial]]:
     return [set(each.terms()) for each in generators]
 
@@ -81,6 +89,9 @@ class Expansion:
         self._ring = Ring(len(names), implicit.grid)
         self._measure = collected([part.whole for part in recentred(germ.measure, germ.point, local=True)])
         self._walls, self._bound = self._measure[: len(germ.where)], set(symbols(germ.measure))
+        # Initial forms are a limit of rescalings, which would change a curved wall too. Beside the wall y ≥
+        # x², the residual y − x² is not like y.
+        self._is_conic = all(map(_is_homogeneous, walk(self._measure)))
         self._general_measure = tuple(
             each for each in self._measure if not (each in self._walls and is_axis(each))
         )
@@ -186,7 +197,9 @@ class Expansion:
         formulas have their zeros in the same places. `raw` is the later one before its tails were removed."""
         is_homogeneous = all(len(each.parts) == 1 for each in earlier)
         is_same = _supports(earlier) == _supports(later)
-        if not (is_same or is_homogeneous) or self._ring.degree < _settling_degree(earlier):
+        if not (is_same or (is_homogeneous and self._is_conic)) or self._ring.degree < _settling_degree(
+            earlier
+        ):
             return None
         guess = self._sampled(earlier, 1.0 if is_homogeneous else radius)
         reach = radius * (math.sqrt(_EDGE) if is_homogeneous else 1)
@@ -253,7 +266,7 @@ class Expansion:
             if any(other[: len(outlines)] == outlines for other in known):
                 continue
             radius = self._radius([*generators, *solution])
-            if guess is None and len(generators) > tried:
+            if guess is None and len(generators) > tried and (self._is_conic or not generators):
                 guess, tried = self._guess(initial, radius), len(generators)
             if guess and later and not self._survives(guess, later, radius):
                 guess = None

@@ -9,13 +9,13 @@ import numpy as np
 from flint import arb, ctx
 
 from zeta.formula.balls import BALLS, MOST_BITS, Ball, finest_detail
-from zeta.formula.calculus import evaluate
-from zeta.formula.expression import ONE, ZERO, Expr, add, fold, is_pole, substitute, symbol, symbols, walk
+from zeta.formula.calculus import evaluate, gradients
+from zeta.formula.expression import ONE, ZERO, Expr, fold, is_pole, substitute, symbol, symbols, walk
 from zeta.formula.kinks import KINKS, is_root, on_branches
 from zeta.formula.signs import plain_sign, sign_at
 from zeta.prepare.checks import not_zero
 from zeta.prepare.factors import real_factors
-from zeta.prepare.polynomials import linear_terms
+from zeta.prepare.polynomials import collected, linear_terms
 from zeta.prepare.regions import without_units
 from zeta.problem import Problem
 
@@ -120,26 +120,36 @@ def _needed(walls: list[Expr]) -> tuple[Expr, ...]:
 
 
 def _with_walls_as_coordinates(germ: Germ, taken: frozenset[str] = frozenset()) -> Germ:
-    """Take each linear wall, or linear factor of the prior, as a coordinate, so that it binds one
-    variable."""
+    """Take each wall, or factor of the prior, as a coordinate, so that it binds one variable. That needs a
+    variable in which it has a constant slope."""
     sums = [node for node, sign in germ.signs(germ.measure).items() if sign == 0 and node.op == "add"]
-    lines = {node: line for node in reversed(sums) if (line := linear_terms(node))}
+    slopes = {
+        node: constant
+        for node, row in zip(sums, gradients(sums), strict=True)
+        if (constant := {name: slope for name, slope in row.items() if slope.op == "number" and slope.value})
+    }
     # A part of a wall, as x − 1 is of 2(x − 1) + y, binds no variable by itself.
-    outermost = fold(germ.measure, lambda node, parts: {node} if node in lines else set[Expr]().union(*parts))
-    lines = {node: line for node, line in lines.items() if any(node in found for found in outermost)}
-    alone = [side for side in (*germ.where, *lines) if len(symbols([side])) == 1]
+    outermost = fold(
+        germ.measure, lambda node, parts: {node} if node in slopes else set[Expr]().union(*parts)
+    )
+    sides = [node for node in reversed(sums) if any(node in found for found in outermost)]
+    alone = [side for side in (*germ.where, *sides) if len(symbols([side])) == 1]
     taken |= {*symbols(alone), *_bare_factors(germ.prior)}
-    options = ((line, name) for line in lines.values() for name in reversed(line[0]) if name not in taken)
+    options = (
+        (side, name)
+        for side in sides
+        for name in reversed(symbols([side]))
+        if name in slopes[side].keys() - taken
+    )
     if (choice := next(options, None)) is None:
         return germ
-    (slopes, offset), name = choice
-    new = symbol(name)
-    old = (
-        new - add(offset, *(slope * symbol(other) for other, slope in slopes.items() if other != name))
-    ) / slopes[name]
+    (side, name), new = choice, symbol(choice[1])
+    old = (new - collected(substitute([side], {name: 0}))[0]) / slopes[side][name]
+    line = linear_terms(side)
+    twins = {side, *(other for other in sides if line and linear_terms(other) == line)}
 
     def visit(node: Expr, args: list[Expr]) -> Expr:
-        return new if lines.get(node) == choice[0] else old if node is new else node.with_args(args)
+        return new if node in twins else old if node is new else node.with_args(args)
 
     changed = replace(
         germ,
