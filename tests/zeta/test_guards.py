@@ -56,7 +56,7 @@ def test_the_end_of_a_log_factor_is_kept_beside_another_anchor():
 def test_an_oblique_pole_of_the_prior_is_trusted_only_off_thin_sets():
     prior = "abs(x + y + x^2 + y^2)^(-3/4)"
     assert estimate(Problem("x^2 + y^2 + x^2*y^2", prior=prior)).fraction == Fraction(5, 8)
-    assert "no coordinate plane" in estimate(Problem("x^2*y^2*(x - y)^2", prior=prior)).reason
+    assert "no coordinate plane" in estimate(Problem("x^2*y^2*(x - y)^2", prior="abs(x - y)^(-3/4)")).reason
 
 
 def test_rounding_would_bend_it(monkeypatch):
