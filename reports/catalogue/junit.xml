@@ -1,7 +1,6 @@
 <?xml version="1.0" encoding="utf-8"?>
 <testsuites>
-<testsuite name="Audit of the catalogue" tests="140" failures="0" errors="0" skipped="1">
-<testcase classname="Audit of the catalogue" name="tanh_moments_H3_r1"><skipped message="inconclusive: λ = 3/2, θ = 2: the proof gives 1/4 ≤ λ ≤ 3/2; the engine measures λ = 1.4994 ± 0.0064, θ = 1 or 2: λ agrees, but θ is not singled out; a deeper run may tell (--tolerance 0.002)"/></testcase>
+<testsuite name="Audit of the catalogue" tests="140" failures="0" errors="0" skipped="0">
 <testcase classname="Audit of the catalogue" name="lin_regular"></testcase>
 <testcase classname="Audit of the catalogue" name="lin_cross"></testcase>
 <testcase classname="Audit of the catalogue" name="lin_cusp_squared"></testcase>
@@ -76,6 +75,7 @@
 <testcase classname="Audit of the catalogue" name="vandermonde_M2_N2_H4_Q1"></testcase>
 <testcase classname="Audit of the catalogue" name="tanh_H2_two_inputs"></testcase>
 <testcase classname="Audit of the catalogue" name="tanh_moments_H2_r1"></testcase>
+<testcase classname="Audit of the catalogue" name="tanh_moments_H3_r1"></testcase>
 <testcase classname="Audit of the catalogue" name="normal_mixture_H2_r1"></testcase>
 <testcase classname="Audit of the catalogue" name="binomial_mixture_dirichlet_1_4"></testcase>
 <testcase classname="Audit of the catalogue" name="binomial_mixture_dirichlet_1_2"></testcase>
