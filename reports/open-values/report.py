@@ -20,8 +20,8 @@ _SECTIONS = {
 }
 
 
-def _estimate(problem: zeta.Problem, seed: int) -> Row:
-    estimate = zeta.estimate(problem, rng=seed, effort=_EFFORT).to_dict()
+def _estimate(problem: zeta.Problem, seed: int, theta: bool = True) -> Row:
+    estimate = zeta.estimate(problem, rng=seed, effort=_EFFORT, theta=theta).to_dict()
     if estimate["interrupted"]:
         raise KeyboardInterrupt
     kept = ("status", "interval", "fraction", "theta", "theta_candidates", "reason", "depth", "seed")
@@ -29,7 +29,7 @@ def _estimate(problem: zeta.Problem, seed: int) -> Row:
 
 
 def measure(H: int, M: int, N: int, Q: int) -> Row:
-    """What is not proved is measured twice."""
+    """What is not proved is measured twice. Otherwise one run checks the proof, and does not wait for θ."""
     shape, family = {"H": H, "M": M, "N": N, "Q": Q}, FAMILIES["vandermonde"]
     problem, known = family.problem(**shape), family.answer(**shape)
     published = stored((H, M, N, Q))
@@ -41,7 +41,7 @@ def measure(H: int, M: int, N: int, Q: int) -> Row:
     bounds = (Bounds.of(certificate) if certificate else prove(problem)).to_dict()
     return shape | {
         "proof": {key: bounds[key] for key in ("lower", "upper", "theta")},
-        "estimate": _estimate(problem, 0),
+        "estimate": _estimate(problem, 0, theta=not bounds["theta"]),
         "repeat": None if bounds["theta"] else _estimate(problem, 1),
         "closed_form": str(known.value) if known and known.exact else None,
     }

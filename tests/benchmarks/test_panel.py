@@ -60,7 +60,7 @@ def peer(run):
 @pytest.mark.parametrize(
     ("form", "right", "speed_ups"),
     [
-        ("formula", 10, {run_dynesty: 50, run_blackjax: 20}),
+        ("formula", 10, {run_dynesty: 200, run_blackjax: 20}),
         ("numpy function", 9, {run_dynesty: 5}),
         ("black box", 9, {run_dynesty: 5}),
     ],
@@ -70,7 +70,7 @@ def test_panel(benchmark, grade, form, right, speed_ups):
     def run():
         return [grade(estimate(problem(form, *case[:2]), rng=0, jobs=1), *case[2:]) for case in PANEL]
 
-    estimate("x^2")  # Load the kernels beforehand.
+    estimate("x^2*y^6")  # Load the kernels beforehand.
     grades = benchmark.pedantic(run, rounds=1)
     seconds, peers = benchmark.stats["median"], {run.__name__: peer(run) for run in speed_ups}
     print(f"\n{form}: {grades.count('right')} right in {seconds:.2f} s; (seconds, within 1%): {peers}")
