@@ -27,6 +27,11 @@ PROTOCOL_VERSION = 1
 MAX_LINE_BYTES = 2**20
 STARTUP_SECONDS = 180
 
+# A request's id and line, and a place for what the child prints meanwhile. None ends the conversation.
+_Requests = queue.SimpleQueue[tuple[int, str, bytearray] | None]
+# None says that the child has closed its pipes.
+_Replies = queue.SimpleQueue[dict[str, Any] | None]
+
 
 class _Process:
     """A child that answers each line on its stdin with a JSON object that has the same id."""
@@ -37,24 +42,27 @@ class _Process:
         pipe = subprocess.PIPE
         try:
             self._child = subprocess.Popen(
-                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=self._stderr, start_new_session=True
+                command, stdin=pipe, stdout=pipe, stderr=self._stderr, start_new_session=True
             )
         except OSError as error:
             self._stderr.close()
             raise InputError(f"cannot start {command[0]}: {error.strerror}") from None
-        self.stop = weakref.finalize(self, _stop, self._child, self._stderr)
+        self._requests, self._replies = _Requests(), _Replies()
+        # A thread, because writing blocks too if the child does not read, and pipes have no portable timeout.
+        threading.Thread(
+            target=_converse, args=(self._child, self._requests, self._replies), daemon=True
+        ).start()
+        self.stop = weakref.finalize(self, _stop, self._child, self._requests, self._stderr)
 
     def exchange(self, request: Mapping[str, Any], seconds: float) -> dict[str, Any]:
         """Return the reply, or one that stands for a fault; the process is stopped if it was to blame."""
         self._count += 1
         self._stderr.truncate(0)
         line = json.dumps({"format_version": PROTOCOL_VERSION, "id": self._count, **request})
-        results: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         printed = bytearray()
-        # A thread, because writing blocks too if the child does not read, and pipes have no portable timeout.
-        threading.Thread(target=lambda: results.put(self._converse(line, printed)), daemon=True).start()
+        self._requests.put((self._count, line, printed))
         try:
-            reply = results.get(timeout=seconds)
+            reply = self._replies.get(timeout=seconds)
             code = None if reply is not None else self._child.wait(timeout=seconds)
         except (queue.Empty, subprocess.TimeoutExpired):
             reply = {"fault": "timeout", "reason": f"gave no answer within {seconds:g} s"}
@@ -69,22 +77,35 @@ class _Process:
             self.stop()
         return reply
 
-    def _converse(self, line: str, printed: bytearray) -> dict[str, Any] | None:
-        stdin, stdout = self._child.stdin, self._child.stdout
-        assert stdin and stdout
-        with contextlib.suppress(OSError, ValueError):  # The child has gone, or was stopped.
+
+def _reply(stdout: IO[bytes], number: int, printed: bytearray) -> dict[str, Any] | None:
+    while received := stdout.readline(MAX_LINE_BYTES):
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(reply := json.loads(received), dict):
+                if reply.get("id") == number:
+                    return reply
+                return {"fault": "error", "reason": f'replied without the request\'s "id": {reply}'}
+        printed += received[: MAX_SHOWN - len(printed)]
+    return None
+
+
+def _converse(child: subprocess.Popen[bytes], requests: _Requests, replies: _Replies) -> None:
+    """Only this thread closes the pipes. If another did so during a read, the next child's pipe could get the
+    same descriptor, and the read would take the beginning of that child's reply."""
+    assert child.stdin and child.stdout
+    with (
+        contextlib.suppress(OSError),
+        child.stdin as stdin,
+        child.stdout as stdout,
+    ):  # The child may have gone.
+        for number, line, printed in iter(requests.get, None):
             stdin.write(line.encode() + b"\n")
-            while received := stdout.readline(MAX_LINE_BYTES):
-                with contextlib.suppress(ValueError, RecursionError):
-                    if isinstance(reply := json.loads(received), dict):
-                        if reply.get("id") == self._count:
-                            return reply
-                        return {"fault": "error", "reason": f'replied without the request\'s "id": {reply}'}
-                printed += received[: MAX_SHOWN - len(printed)]
-        return None
+            stdin.flush()
+            replies.put(_reply(stdout, number, printed))
+    replies.put(None)
 
 
-def _stop(child: subprocess.Popen[bytes], stderr: IO[bytes]) -> None:
+def _stop(child: subprocess.Popen[bytes], requests: _Requests, stderr: IO[bytes]) -> None:
     # macOS raises PermissionError for a group whose processes have all exited.
     with contextlib.suppress(ProcessLookupError, PermissionError):
         if sys.platform == "win32":
@@ -92,8 +113,8 @@ def _stop(child: subprocess.Popen[bytes], stderr: IO[bytes]) -> None:
         else:
             os.killpg(child.pid, signal.SIGKILL)  # The whole group: the subject may have started workers.
     child.wait()
-    for stream in filter(None, (child.stdin, child.stdout, stderr)):
-        stream.close()
+    requests.put(None)
+    stderr.close()
 
 
 def _pickled(function: Callable[..., Any]) -> str:

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from verify.conformance import conform
+from verify.conformance.isolation import _Process
 from zeta import InputError
 
 
@@ -71,8 +72,16 @@ ANSWER = "print(json.dumps({'id': q['id'], 'lambda': f'{d}/2', 'theta': 1}))"
 )
 def test_a_command_is_isolated_in_the_same_way(slip, cause):
     first, second, third = outcomes(command(f"if d == 2: {slip}\n {ANSWER}"), grid="d=1..3", timeout=2)
-    assert (first.status, second.status, third.status) == ("passed", "failed", "passed")
+    assert (first.status, second.status, third.status) == ("passed", "failed", "passed"), third.message
     assert cause in second.message
+
+
+def test_reading_from_a_stopped_child_takes_nothing_from_the_next():
+    # This is a race, so it is run many times. It cannot raise a false alarm.
+    for _ in range(100):
+        assert _Process(["yes", "x" * 999]).exchange({}, 0.005)["fault"] == "timeout"
+        reply = _Process(["sh", "-c", """read line; echo '{"id": 1}'"""]).exchange({}, 20)
+        assert reply == {"id": 1, "stderr": "", "printed": ""}
 
 
 def test_a_hung_subjects_children_end_with_it(tmp_path):
