@@ -206,10 +206,19 @@ def test_a_logarithm_that_the_particles_lose_is_not_denied(monkeypatch):
 )
 def test_the_spread_of_stiffness_is_read(draw, suggests_logarithm, stalls):
     """False-alarm rate: 0.01, from the exponential's quantiles."""
-    spread, generator = Spread(), np.random.default_rng(0)
+    spread, generator = Spread(can_fall_behind=True), np.random.default_rng(0)
     for span in np.geomspace(10, 100, 20):
         spread.add(span, draw(generator, span))
     assert (spread.suggests_logarithm, spread.stalled_at is not None) == (suggests_logarithm, stalls)
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_where_moves_cannot_fall_behind_only_a_growing_spread_suggests_a_logarithm(grows):
+    """A deep linear network has a wide spread at any θ. False-alarm rate: under 1e-4."""
+    spread, generator = Spread(can_fall_behind=False), np.random.default_rng(0)
+    for depth in np.geomspace(50, 130, 8):
+        spread.add(depth, generator.normal(0, depth / 4 if grows else 12, 2048))
+    assert (spread.suggests_logarithm, spread.stalled_at) == (grows, None)
 
 
 @pytest.mark.parametrize("rng", range(2))

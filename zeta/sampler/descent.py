@@ -55,7 +55,10 @@ class Descent:
         self._previous = self.log_n - 200
         self._stride = 0.7 / math.sqrt(sampler.target.dimension)
         self._precision = Precision(bool(sampler.called), bool(sampler.target.integrated))
-        self._thinness, self._length = Spread(), Spread()
+        # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
+        redrawn = set().union(*sampler.target.blocks, sampler.target.region.powers)
+        self._can_fall_behind = len(redrawn) < sampler.target.dimension
+        self._thinness, self._length = Spread(self._can_fall_behind), Spread(self._can_fall_behind)
         self._control = ControlVariate(sampler.controls, bool(sampler.target.integrated))
 
     @property
@@ -236,8 +239,7 @@ class Descent:
         if not target.integrated:
             # Coordinates that merely scatter give a sum whose width grows as the root of their number.
             self._length.add(self.depth, features[2 : 2 + size].sum(axis=0) / math.sqrt(size))
-        # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
-        if len(set().union(*target.blocks, target.region.powers)) == size:
+        if not self._can_fall_behind:
             return
         if stalled_at := self._thinness.stalled_at or self._length.stalled_at:
             self.bins = [part for part in self.bins if part.low < self.origin + stalled_at - 1]

@@ -28,9 +28,14 @@ _GROWING = math.sqrt(_LOOK_BACK)
 
 
 class Spread:
-    """`suggests_logarithm` rules out θ = 1. `stalled_at` is the depth at which a wide spread stalled."""
+    """`suggests_logarithm` rules out θ = 1. `stalled_at` is the depth at which a wide spread stalled.
 
-    def __init__(self) -> None:
+    Many variables give a wide spread without any log factor. So one that stands still counts as stalled only
+    if the moves `can_fall_behind`.
+    """
+
+    def __init__(self, can_fall_behind: bool) -> None:
+        self._can_fall_behind = can_fall_behind
         self._widths: list[tuple[float, float]] = []
         self.suggests_logarithm = False
         self.stalled_at: float | None = None
@@ -43,10 +48,9 @@ class Spread:
         then, before = next(earlier, (0, width))
         self._widths.append((depth, width))
         is_growing = width > _GROWING * max(before, calibration.NARROW_SPREAD)
-        # A spread that shrinks is a transient dying out, and one that stands still has outrun the moves.
-        is_steady = before / _GROWING < width and not is_growing
-        self.stalled_at = (
-            then if is_even and then and before > calibration.WIDE_SPREAD and is_steady else None
-        )
-        is_wide = self.stalled_at is not None or width > 2 * calibration.WIDE_SPREAD
-        self.suggests_logarithm = is_even and (is_growing or is_wide)
+        # A spread that shrinks is a transient dying out.
+        stands_still = bool(then) and before / _GROWING < width and not is_growing
+        is_stalled = self._can_fall_behind and is_even and stands_still and before > calibration.WIDE_SPREAD
+        self.stalled_at = then if is_stalled else None
+        is_wide = width > 2 * calibration.WIDE_SPREAD and not stands_still
+        self.suggests_logarithm = is_stalled or (is_even and (is_growing or is_wide))
