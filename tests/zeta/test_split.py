@@ -9,13 +9,14 @@ import pytest
 from zeta import Problem, estimate
 from zeta.control import locality
 from zeta.control.measurement import Session
-from zeta.formula.expression import add, symbol
+from zeta.formula.expression import add, substitute, symbol
 from zeta.sampler.workers import Workers
 from zeta.search.candidates import search
-from zeta.split import witness
+from zeta.split import fields, witness
 from zeta.split.core import rank_bound, split_germ
 from zeta.split.elimination import Echelon, Grid, Imprecise
 from zeta.split.germ import germ_at
+from zeta.split.implicit import Linearisation
 from zeta.split.symmetries import redundant_variables
 
 
@@ -202,7 +203,56 @@ def test_a_term_of_high_degree_is_no_symmetry(last):
     pairs = ", ".join(f"a{k}*b{k} - 1" for k in range(3))
     at = {f"{letter}{k}": 1 for k in range(3) for letter in "ab"}
     germ = germ_at(Problem(ideal=f"{pairs}, {last}", at=at))
-    assert redundant_variables(germ.residuals, germ, Grid(germ.bits)) == {"a0", "a1", "a2"}
+    grid = Grid(germ.bits)
+    assert redundant_variables(germ, Linearisation.of(germ, grid).rows, grid) == {"a0", "a1", "a2"}
+
+
+@pytest.mark.parametrize(
+    ("given", "frozen"),
+    [
+        ({"ideal": "c*a + t*u*v, d*a"}, set()),
+        ({"ideal": "x*y - 1, z^2", "at": {"x": 1, "y": 1}}, {"x"}),
+        ({"ideal": "x*y - 1, z^2 + z^3 + 1e-40*x*z^4", "at": {"x": 1, "y": 1}}, set()),
+        ({"ideal": "tanh(x*y) - tanh(1), x^(1/2)*z", "at": {"x": 1, "y": 1}}, {"x"}),
+        ({"ideal": "x*tanh(y) - tanh(1), z^2", "at": {"x": 1, "y": 1}}, set()),
+        ({"ideal": "exp(x)/(exp(x) + exp(y)) - 1/2, z^2"}, {"x"}),
+        ({"f": "cosh(x^2 + y^2 - 1) - 1", "at": {"x": 1}}, {"y"}),
+        ({"ideal": "x*y, z^2", "at": {"x": 1}, "where": "y >= 0"}, {"x"}),
+        ({"ideal": "x - y, z^2", "where": "y >= 0"}, set()),
+        ({"ideal": "x*y, z^2", "at": {"x": 1}, "where": "y + y^2 >= z + z^2"}, {"x"}),
+    ],
+    ids=str,
+)
+def test_a_variable_is_held_still_only_by_a_field_that_keeps_the_ideal_and_the_walls(given, frozen):
+    germ = germ_at(Problem(**given))
+    linear = Linearisation.of(germ, grid := Grid(germ.bits))
+    assert redundant_variables(germ, () if "f" in given else linear.rows, grid) == frozen
+
+
+def test_the_rescalings_of_a_large_problem_are_read_from_its_formulas(monkeypatch):
+    monkeypatch.setattr(fields, "_LARGEST_SYSTEM", 12)
+    at = {f"{letter}{j}_{j}": 1 for letter in "ab" for j in range(2)}
+    found = split(Problem(ideal=product(5, 3, 5, lambda i, j: int(i == j < 2)), at=at))
+    assert (found.rank, found.core.dimension, found.degree) == (16, 6, None)
+
+
+@pytest.mark.parametrize(
+    ("widths", "ones", "value", "theta"),
+    [
+        ((1, 3, 3, 4, 4), "b_1_1 b_2_2 c_1_1 c_2_2 d_1_1 d_2_2", "3/2", 2),
+        ((3, 3, 3, 2, 2), "a_1_1 b_1_1 c_1_1 b_2_2", 2, 4),
+    ],
+)
+def test_a_deep_linear_network_keeps_the_weights_that_only_a_longer_path_holds(widths, ones, value, theta):
+    """Each pair was measured on the slice across the changes of basis, which was written out beforehand."""
+    layers = [
+        f"matrix({name}, {rows}, {columns})"
+        for name, (columns, rows) in zip("abcd", pairwise(widths), strict=True)
+    ]
+    outputs = Problem(ideal="*".join(reversed(layers)))
+    at = {name: Fraction(name in ones.split()) for name in outputs.variables}
+    ideal = [each - truth for each, truth in zip(outputs.ideal, substitute(outputs.ideal, at), strict=True)]
+    assert_right(estimate(Problem(ideal=ideal, at=at)), value, theta)
 
 
 @pytest.mark.parametrize(

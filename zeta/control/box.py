@@ -102,14 +102,14 @@ def _is_outranked(candidate: Candidate, best: Finding) -> bool:
 
 
 def _local_value(
-    problem: Problem, candidate: Candidate, session: Session
+    problem: Problem, candidate: Candidate, session: Session, rival: Finding | None
 ) -> tuple[LocalValue, dict[str, float]] | None:
     """Return the value at a candidate, with its point, if the zero can be had exactly enough."""
     if (exact := candidate.exact(problem)) is None:
         return None
     point, accuracy = exact
     try:
-        value = LocalValue(_at(problem, point), session, accuracy)
+        value = LocalValue(_at(problem, point), session, accuracy, rival)
     except InputError:
         return None
     # At an approximate point, only a series can do without the errors.
@@ -117,22 +117,30 @@ def _local_value(
     return (value, {name: float(x) for name, x in point.items()}) if is_usable else None
 
 
+def _worse(best: Finding | None, value: LocalValue, point: Mapping[str, float]) -> Finding | None:
+    # The inequalities may leave no volume around this zero.
+    with suppress(InputError):
+        if best is None or value.may_be_worse_than(best):
+            found = replace(value.finish(), point=point)
+            return finding.worse_of(best, found) if best else found
+    return best
+
+
 def _worst_point(
     problem: Problem, candidates: Sequence[Candidate], session: Session
 ) -> tuple[Finding | None, list[Candidate], bool]:
     """Measure at the candidates that could be the worst. Also return those that could not be made exact, and
     whether every family of candidate was dealt with."""
-    best, measured = None, 0.0
+    best, measured, is_thorough, unsplit = None, 0.0, True, []
     inexact, splits, visits = list[Candidate](), set[Split | None](), Counter[object]()
     for candidate in candidates:
         if (best and _is_outranked(candidate, best)) or visits[candidate.family] >= _MOST_OF_A_FAMILY:
             continue
         if measured >= _MOST_POINTS:
-            if not visits[candidate.family]:
-                return best, inexact, False
+            is_thorough &= visits[candidate.family] > 0
             continue
         visits[candidate.family] += 1
-        if (local := _local_value(problem, candidate, session)) is None:
+        if (local := _local_value(problem, candidate, session, best)) is None:
             inexact.append(candidate)
             continue
         value, point = local
@@ -140,12 +148,14 @@ def _worst_point(
             measured, visits[candidate.family] = measured + 1 / 3, _MOST_OF_A_FAMILY
             continue
         measured, splits = measured + 1, splits | {value.split}
-        # The inequalities may leave no volume around this zero.
-        with suppress(InputError):
-            if best is None or finding.may_be_worse(value.screen(), best):
-                found = replace(value.finish(), point=point)
-                best = finding.worse_of(best, found) if best else found
-    return best, inexact, True
+        # A point that could not be split is costly, and its bounds may dismiss it once the others are known.
+        if value.bounds and not value.split:
+            unsplit.append(local)
+        else:
+            best = _worse(best, value, point)
+    for value, point in unsplit:
+        best = _worse(best, value, point)
+    return best, inexact, is_thorough
 
 
 def _wells(problem: Problem, candidates: Sequence[Candidate], session: Session) -> Iterator[Measurement]:

@@ -2,6 +2,7 @@
 itself."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -10,9 +11,10 @@ import numpy as np
 
 from zeta import calibration
 from zeta.callables.rank import constant_rank
-from zeta.control.finding import Finding, regular
+from zeta.control.finding import Finding, may_be_worse, regular
 from zeta.control.input_checks import check_open_zeros
 from zeta.control.measurement import Measurement, Session
+from zeta.errors import InputError
 from zeta.inference.conclusion import Reading
 from zeta.prepare import prepare
 from zeta.problem import Problem
@@ -58,6 +60,11 @@ class Neighbourhood:
     def screen(self) -> Finding:
         return found_by(self._first, self._first.pilot())
 
+    def is_no_worse_than(self, rival: Finding) -> bool:
+        with suppress(InputError):
+            return not may_be_worse(self.screen(), rival)
+        return False
+
     def finish(self, most_work: float) -> Finding:
         """Shrink the neighbourhood until a smaller one shows the same."""
         shrink, current = 1.0, self._first
@@ -86,13 +93,30 @@ class Neighbourhood:
 
 class LocalValue:
     """The value at the point of a local problem. `accuracy` counts the bits of a point that is
-    approximate."""
+    approximate.
 
-    def __init__(self, problem: Problem, session: Session, accuracy: int | None = None) -> None:
+    The `bounds` are the polynomials that were tried for the core. Each is at least as singular as the point,
+    so the splitting stops at one that is no worse than the `rival`.
+    """
+
+    def __init__(
+        self, problem: Problem, session: Session, accuracy: int | None = None, rival: Finding | None = None
+    ) -> None:
         self._problem, self._session = problem, session
+        self.bounds: list[Neighbourhood] = []
+
+        def suffices(bound: Split) -> bool:
+            assert bound.core
+            self.bounds.append(Neighbourhood(bound.core, bound, session))
+            return rival is not None and self.bounds[-1].is_no_worse_than(rival)
+
         can_split = session.splits and problem.field == "real"
         self._germ = germ_at(problem, accuracy) if can_split and problem.function is None else None
-        self.split = split_germ(self._germ, session.deep_points, session.splits_known) if self._germ else None
+        self.split = (
+            split_germ(self._germ, session.deep_points, session.splits_known, suffices)
+            if self._germ
+            else None
+        )
         if can_split and problem.function is not None:
             is_plain = problem.gives_residuals and problem.jacobian and not (problem.where or problem.prior)
             rank = constant_rank(problem) if is_plain else None
@@ -103,11 +127,14 @@ class LocalValue:
     def _regular(self, split: Split) -> Finding:
         return Finding(regular(split.offset, self._session.tolerance), split=split)
 
-    def screen(self) -> Finding:
-        """Return a rough finding, from a pilot."""
-        if self.split and not self.split.ceiling:
-            return self._part.screen() if self._part else self._regular(self.split)
-        return self._whole.screen()
+    def may_be_worse_than(self, rival: Finding) -> bool:
+        """Tell from pilots whether the point has to be measured in full."""
+        if (split := self.split) and not split.ceiling:
+            return not split.is_bound and may_be_worse(
+                self._part.screen() if self._part else self._regular(split), rival
+            )
+        is_bounded = any(bound.is_no_worse_than(rival) for bound in reversed(self.bounds))
+        return not is_bounded and may_be_worse(self._whole.screen(), rival)
 
     def finish(self, most_work: float = math.inf) -> Finding:
         if split := self.split:

@@ -47,7 +47,7 @@ def _step(argument: Expr) -> Expr:
     return Expr("step", (argument,))
 
 
-def _local_derivative(node: Expr, position: int) -> Expr:
+def local_derivative(node: Expr, position: int) -> Expr:
     args = node.args
     match node.op:
         case "add":
@@ -81,7 +81,7 @@ def _chain_rule(
 
 def gradients(roots: Sequence[Expr]) -> list[dict[str, Expr]]:
     """Return, for each formula, its partial derivative by each variable that it contains."""
-    partials = _chain_rule(walk(roots), _local_derivative, ONE, lambda parts: add(*parts))
+    partials = _chain_rule(walk(roots), local_derivative, ONE, lambda parts: add(*parts))
     return [partials[root] for root in roots]
 
 
@@ -151,7 +151,7 @@ def jacobian(
         if node.op == "symbol" or not varying.isdisjoint(node.args):
             varying.add(node)
     local = {
-        (node, position): _local_derivative(node, position)
+        (node, position): local_derivative(node, position)
         for node in nodes
         for position, arg in enumerate(node.args)
         if node.op != "add" and arg in varying

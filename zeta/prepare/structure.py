@@ -64,14 +64,18 @@ def null_space(equations: Floats, tolerance: float = 1e-9) -> Floats:
     return np.asarray(vectors[:, values <= tolerance * max(values.max(), 1)].T)
 
 
-def has_positive_vector(basis: Floats) -> bool:
-    """Tell whether the span holds a vector of positive entries, by alternating projections."""
+def positive_vector(basis: Floats, least: float = 1e-3) -> Floats | None:
+    """Return a vector of the span whose entries all exceed `least`, if alternating projections find one."""
     vector = np.ones(basis.shape[1])
     for _ in range(50):
         vector = (basis @ np.maximum(vector, 1)) @ basis
-        if vector.min() > 1e-3:
-            return True
-    return False
+        if vector.min() > least:
+            return vector
+    return None
+
+
+def has_positive_vector(basis: Floats) -> bool:
+    return positive_vector(basis) is not None
 
 
 def _echelon(basis: Floats) -> Floats:

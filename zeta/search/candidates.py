@@ -10,8 +10,8 @@ from flint import arb, ctx
 
 from zeta.coordinates import Coordinate, coordinate
 from zeta.formula.balls import BALLS, ball, midpoint
-from zeta.formula.calculus import evaluate
-from zeta.formula.expression import Expr, symbol, walk
+from zeta.formula.calculus import evaluate, gradients
+from zeta.formula.expression import Expr, add, symbol, walk
 from zeta.formula.signs import sign_at
 from zeta.machine.codes import Floats
 from zeta.minimum.numbers import closed_form
@@ -19,13 +19,11 @@ from zeta.prepare.batch import Batch
 from zeta.prepare.regions import default_centre, make_region, tightened
 from zeta.problem import Problem
 from zeta.search.landmarks import Landmarks, landmarks_of
-from zeta.search.strata import Equations, Zero, special_zeros
+from zeta.search.strata import SMALL, Equations, Zero, special_zeros
 from zeta.target.compiled import CompiledFormulas
 
 # The number of walkers is chosen so that one step of all of them takes about this many operations.
 _STEP_WORK, _FEWEST_WALKERS, _MOST_WALKERS = 1e8, 2, 48
-# Singular values and parts of the formula below this count as zero.
-_SMALL = 1e-7
 # An irrational zero is refined to this many bits.
 ACCURACY = 1024
 _LARGEST_DENOMINATOR, _SIMPLE_ERROR = 10**5, 1e-40
@@ -35,7 +33,7 @@ def _simplified(value: float) -> Fraction:
     """Return the simple fraction that a computed coordinate is likely to stand for, or else the float
     itself."""
     simple = Fraction(value).limit_denominator(1000)
-    return simple if abs(simple - value) < _SMALL**1.5 else Fraction(value)
+    return simple if abs(simple - value) < SMALL**1.5 else Fraction(value)
 
 
 @dataclass(frozen=True)
@@ -83,20 +81,43 @@ class Candidate:
         ]
         return [*active, *(x[j] - sign * x[k] for j, k, sign in stratum.ties)]
 
+    def _deflation(self) -> tuple[list[Expr], dict[str, Fraction]]:
+        """Return the conditions J·v = 0 that keep a lowered rank, and the values of their new variables v."""
+        if self.zero.stratum.rank is None:
+            return [], {}
+        point, names = self.zero.point[None], list(self.equations.landmarks.box)
+        vectors = self.equations.deflation(point, self.equations.ranks(point))[0][0]
+        rows = gradients(next(iter(self.equations.landmarks.factors)))
+        conditions = [
+            add(*(slope * symbol(f"{name} {k}") for name, slope in row.items()))
+            for k in range(len(vectors))
+            for row in rows
+        ]
+        return conditions, {f"{names[j]} {k}": Fraction(x) for (k, j), x in np.ndenumerate(vectors)}
+
     def _refined(self) -> dict[str, Fraction] | None:
         """Refine the point by Newton's method, with a Jacobian in floats and residuals in high precision."""
-        start, pins = self.rough, self.zero.stratum.pins
+        deflation, vectors = self._deflation()
+        conditions, start, pins = (
+            [*self._conditions, *deflation],
+            self.rough | vectors,
+            self.zero.stratum.pins,
+        )
         moving = [name for j, name in enumerate(start) if j not in pins]
-        jacobian = CompiledFormulas(self._conditions, list(start))(self.zero.point[None])[1][0]
+        jacobian = CompiledFormulas(conditions, list(start))(
+            np.array([[*self.zero.point, *vectors.values()]], float)
+        )[1][0]
         if not np.isfinite(jacobian).all():
             return None
-        inverse = np.linalg.pinv(jacobian[:, [name in moving for name in start]], rtol=_SMALL**1.5)
+        inverse = np.linalg.pinv(jacobian[:, [name in moving for name in start]], rtol=SMALL**1.5)
         with ctx.workprec(ACCURACY + 128):
             point, last = {name: ball(value) for name, value in start.items()}, arb(1)
             while True:
-                values = [value.mid() for value in evaluate(self._conditions, point, BALLS)]
+                values = [value.mid() for value in evaluate(conditions, point, BALLS)]
                 if (size := max(map(abs, values))) < arb(2) ** -(ACCURACY + 64):
-                    return start | {name: midpoint(point[name]) for name in moving}
+                    return self.rough | {
+                        name: midpoint(point[name]) for name in moving if name not in vectors
+                    }
                 # The Jacobian of a multiple zero is singular, and then a step gains only a bit or two.
                 if not size < last / 1000:
                     return None
@@ -173,16 +194,16 @@ def _candidates(
     with np.errstate(all="ignore"):
         values, jacobians = equations(points)
         parts = evaluate(walk(rows), dict(zip(problem.variables, points.T, strict=True)))
-    vanishing = sum((np.abs(part) < _SMALL**1.5 for part in parts), np.zeros(len(zeros), int))
+    vanishing = sum((np.abs(part) < SMALL**1.5 for part in parts), np.zeros(len(zeros), int))
     for zero, row, jacobian, count in zip(zeros, values, np.nan_to_num(jacobians), vanishing, strict=True):
-        owners = set(equations.owners.tolist()) - set(equations.owners[np.abs(row) > _SMALL].tolist())
+        owners = set(equations.owners.tolist()) - set(equations.owners[np.abs(row) > SMALL].tolist())
         through = [
             (number, multiplicity) for number, multiplicity in enumerate(factors.values()) if number in owners
         ]
         rank = int(
             (
                 np.linalg.svd(jacobian[equations.owners == min(owners, default=0)] * widths, compute_uv=False)
-                > _SMALL
+                > SMALL
             ).sum()
         )
         # ρ independent residuals give ‖r‖^k a threshold of at least ρ/k. Where factors meet, their sum bounds

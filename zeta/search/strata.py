@@ -2,7 +2,7 @@
 
 λ is lower semicontinuous: a point is at least as singular as the zeros around it. So each walker finds a
 zero, and then imposes one more condition after another, keeping those that still leave a zero. A condition
-pins a variable, ties two together, or makes a part of the formula vanish.
+pins a variable, ties two together, makes a part of the formula vanish, or lowers the Jacobian's rank.
 """
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
@@ -27,6 +27,11 @@ _SOFT = 1e-4
 # so they find the zeros at which its components coincide.
 _MARGIN = 0.08
 _MOST_TIES = 8
+# Singular values and parts of the formula below this count as zero.
+SMALL = 1e-7
+# The rank is lowered by asking this many general vectors of the would-be kernel to be in it. The differences
+# along them have this step, as a share of each side.
+KERNEL_VECTORS, _DIFFERENCE = 3, 1e-8
 _SIMPLE_VALUES = tuple(map(Fraction, (1, 0.5, -1)))
 
 T = TypeVar("T")
@@ -35,13 +40,15 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Stratum:
     """`active` numbers the vectors that vanish. A tie (j, k, s) stands for x_j = s·x_k. With `is_arbitrary`,
-    a variable was pinned at a value of no special meaning, so the zero is one of a continuous family."""
+    a variable was pinned at a value of no special meaning, so the zero is one of a continuous family. The
+    first factor's Jacobian has at most the `rank`, if one is given."""
 
     active: frozenset[int] = frozenset()
     pins: Mapping[int, Fraction] = field(default_factory=dict)
     ties: tuple[tuple[int, int, int], ...] = ()
     margin: float = 0.0
     is_arbitrary: bool = False
+    rank: int | None = None
 
     def pinned(self, pins: Mapping[int, Fraction]) -> "Stratum":
         return replace(self, pins={**self.pins, **pins})
@@ -92,6 +99,27 @@ class Equations:
                 is_zero = np.abs(self(point[None])[0][0]) < _ROUGH_ZERO
             yield from (k for k in range(len(self.landmarks.factors)) if is_zero[self.owners == k].all())
 
+    def ranks(self, points: Floats) -> Integers:
+        with np.errstate(all="ignore"):
+            jacobians = np.nan_to_num(self(points)[1][:, self.owners == 0] * (self.high - self.low))
+        return np.asarray((np.linalg.svd(jacobians, compute_uv=False) > SMALL).sum(axis=1))
+
+    def deflation(self, points: Floats, ranks: Integers) -> tuple[Floats, Floats, Floats]:
+        """Return vectors v across the first factor's strongest directions, of which each point has its rank,
+        as (points, vectors, variables). Also return J·v as residuals, and their Jacobian."""
+        rows, widths, (count, size) = self.owners == 0, self.high - self.low, points.shape
+        jacobians = np.nan_to_num(self(points)[1][:, rows] * widths, posinf=0, neginf=0)
+        left, _, right = np.linalg.svd(jacobians, full_matrices=False)
+        is_strong = np.arange(right.shape[1]) < ranks[:, None]
+        left, right = left * is_strong[:, None], right * is_strong[:, :, None]
+        vectors = np.random.default_rng(0).normal(size=(KERNEL_VECTORS, size)) / size**0.5
+        vectors = vectors - vectors @ right.mT @ right
+        moved = self((points[:, None] + _DIFFERENCE * widths * vectors).reshape(-1, size))[1][:, rows]
+        changes = (moved.reshape(count, KERNEL_VECTORS, -1, size) - jacobians[:, None] / widths) / _DIFFERENCE
+        # The vectors turn as the point moves, which takes up any change along the strong directions.
+        changes -= left[:, None] @ (left.mT[:, None] @ changes)
+        return vectors * widths, (vectors @ jacobians.mT).reshape(count, -1), changes.reshape(count, -1, size)
+
     def solve(self, strata: Sequence[Stratum], starts: Floats) -> list[Zero]:
         count, widths = len(strata), self.high - self.low
         margins = np.array([[stratum.margin] for stratum in strata])
@@ -106,17 +134,17 @@ class Equations:
             for row, (j, k, sign) in zip(ties[lane], stratum.ties, strict=False):
                 row[j], row[k] = 1 / widths[j], -sign / widths[j]
         is_on = is_on[:, self.owners]
+        ranks = np.array([len(widths) if stratum.rank is None else stratum.rank for stratum in strata])
 
         def system(points: Floats, lanes: Integers) -> tuple[Floats, Floats]:
             values, jacobian = self(points)
             values -= margins[lanes] * self._is_wall
             counts = is_on[lanes] | (self._is_wall & (values < 0))
             values, jacobian[~counts] = np.where(counts, values, 0), 0
-            if not ties.size:
-                return values, jacobian
-            return np.hstack([values, (ties[lanes] @ points[:, :, None])[:, :, 0]]), np.hstack(
-                [jacobian, ties[lanes]]
-            )
+            parts = [(values, jacobian), ((ties[lanes] @ points[:, :, None])[:, :, 0], ties[lanes])]
+            if ranks.min() < len(widths):
+                parts.append(self.deflation(points, ranks[lanes])[1:])
+            return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
 
         points, left = gauss_newton(system, starts, low, high)
         with np.errstate(all="ignore"):
@@ -304,6 +332,27 @@ class _Walker:
             return None
         for request in self._merges(merged) if merged is not None else ():
             self._takes((yield request))
+        return (yield from self._specialise())
+
+    def deflate(self, start: Floats, rank: int, is_general: bool) -> Walk:
+        """Seek zeros below this rank, such as those where a spare topic is a mixture of the others. No pin or
+        tie need describe them. With `is_general`, the walk ends at the first that it finds of the lowest
+        rank."""
+        self._zero = yield Stratum(frozenset({0}), rank=rank - 1), start
+        if not self._zero.left < _ZERO:
+            return None
+        while self._zero.stratum.rank:
+            if not self._takes(
+                (yield replace(self._zero.stratum, rank=self._zero.stratum.rank - 1), self._zero.point)
+            ):
+                break
+        if not is_general:
+            return (yield from self._specialise())
+        for stratum in self._off_the_walls():
+            self._takes((yield stratum, self._zero.point))
+        return replace(self._zero, stratum=replace(self._zero.stratum, is_arbitrary=True))
+
+    def _specialise(self) -> Walk:
         conditions, is_copying = self._conditions(), self._generator.random() < 0.5
         # Half of the walkers copy each part that falls idle, and the others leave it to be set to 0.
         while stratum := (is_copying and next(self._copies(), None)) or next(conditions, None):
@@ -347,6 +396,17 @@ def special_zeros(equations: Equations, starts: Floats, generator: np.random.Gen
     walks = [
         _Walker(equations, generator).walk(end.point, None, min(end.stratum.active), turn)
         for end, turn in origins
+    ]
+    ends += _ends(equations, walks)
+    # A single equation has its gradient among the sites, and a black box's differences are too rough.
+    if not ends or [len(factor) > 1 for factor in marks.factors] != [True]:
+        return ends
+    ranks = equations.ranks(points := np.array([end.point for end in ends]))
+    # Every third start is a deep particle, which lies near the lower rank if the volume does.
+    lowest, count = points[ranks == ranks.min()], len(starts) // 12 * (ranks.min() > 0)
+    walks = [
+        _Walker(equations, generator).deflate(start, int(ranks.min()), turn % 2 == 0)
+        for turn, start in enumerate([*starts[::3][:count], *lowest[:count]])
     ]
     return ends + _ends(equations, walks)
 

@@ -19,16 +19,14 @@ from zeta.prepare.recentre import recentred
 from zeta.problem import Problem
 from zeta.split.elimination import Grid, Imprecise
 from zeta.split.expansion import (
-    CHECKED_DEGREE,
     USUAL_RADIUS,
     Core,
     Expansion,
     Known,
     Probe,
     RankTooLow,
-    whole_degree,
 )
-from zeta.split.germ import Germ, without_lone_variables
+from zeta.split.germ import CHECKED_DEGREE, Germ, without_lone_variables
 from zeta.split.implicit import Implicit, Linearisation
 from zeta.split.series import TooLarge
 from zeta.split.symmetries import redundant_variables
@@ -45,13 +43,15 @@ class Split:
     """λ = offset + scale × λ(core), with the core's θ. With no core, λ = offset and θ = 1.
 
     `degree` is how far the core was expanded, or None if it is exact. A loss that changes sign is split only
-    on the condition that the sum stays below `ceiling`, where its smooth zeros take over.
+    on the condition that the sum stays below `ceiling`, where its smooth zeros take over. If the core
+    `is_bound`, the point may be less singular than this says.
     """
 
     rank: int
     exponent: Fraction
     core: Problem | None
     degree: int | None = None
+    is_bound: bool = False
     is_loss: bool = False
     ceiling: Fraction | None = None
 
@@ -65,47 +65,62 @@ class Split:
         return self.scale * self.rank / 2
 
 
-def _expanded(germ: Germ, grid: Grid, probe: Probe, shown: int, known: Known) -> Split | None:
+# Takes a bound, and tells whether it makes the true core needless.
+Suffices = Callable[[Split], bool]
+
+
+def _expanded(
+    germ: Germ, grid: Grid, probe: Probe, shown: int, known: Known, suffices: Suffices
+) -> Split | None:
     linear, used = Linearisation.of(germ, grid), set(symbols([*germ.residuals, *germ.measure]))
     if linear.has_full_rank():
         return Split(germ.rank + len(germ.point), germ.exponent, None)
 
-    # With no regular direction, a series still helps where the point is approximate or the residuals
-    # transcendental.
+    # With no regular direction, a series still helps where the point is approximate, the residuals are
+    # transcendental, or symmetries move the point.
     is_transcendental = len(germ.residuals) > 1 and any(node.op in FUNCTIONS for node in walk(germ.residuals))
     needs_rank = germ.accuracy is None and not is_transcendental
 
     def unsolved(implicit: Implicit) -> list[str]:
         return [name for name in germ.point if name in used and name not in implicit.echelon.index]
 
+    def is_enough(implicit: Implicit, bound: Core) -> bool:
+        return suffices(_split(germ, implicit, bound))
+
+    def sliced(implicit: Implicit, thorough: bool) -> tuple[Implicit, list[str]]:
+        frozen = redundant_variables(germ, linear.rows if linear.loss_slopes is None else (), grid)
+        across = linear.solved(frozen, thorough) if frozen else implicit
+        kept = [name for name in unsolved(across) if name not in frozen]
+        return (across, kept) if kept and across.rank == implicit.rank else (implicit, unsolved(implicit))
+
     for thorough in (False, True):
         implicit = linear.solved(thorough=thorough)
         names = unsolved(implicit)
-        if (needs_rank and not implicit.rank) or len(implicit.signs) > 1:
+        is_plain, count = needs_rank and not implicit.rank, len(names)
+        if len(implicit.signs) > 1 or (is_plain and not any(germ.point.values())):
             return None
-        if len(names) > _FEW_VARIABLES:
+        if count > _FEW_VARIABLES:
             if shown <= CHECKED_DEGREE and (
                 core := Expansion(germ, implicit, names, probe, shown).if_empty()
             ):
                 return _signed_split(germ, implicit, core, probe)
-            frozen = redundant_variables(linear.formulas, germ, grid)
-            sliced = linear.solved(frozen, thorough) if frozen else implicit
-            if sliced.rank == implicit.rank and (
-                kept := [name for name in unsolved(sliced) if name not in frozen]
-            ):
-                implicit, names = sliced, kept
-        if len(names) > 2 * MAX_DIMENSION:
+            implicit, names = sliced(implicit, thorough)
+        if len(names) > 2 * MAX_DIMENSION or (is_plain and len(names) == count):
             return None
         with suppress(RankTooLow):
-            core = Expansion(germ, implicit, names, probe, shown).run(known)
+            core = Expansion(germ, implicit, names, probe, shown).run(known, partial(is_enough, implicit))
             return core and _signed_split(germ, implicit, core, probe)
     return None
+
+
+def _split(germ: Germ, implicit: Implicit, core: Core) -> Split:
+    return Split(germ.rank + implicit.rank, germ.exponent, *core, is_loss=bool(implicit.signs))
 
 
 def _signed_split(germ: Germ, implicit: Implicit, core: Core, probe: Probe) -> Split | None:
     """Thresholds add for parts of one sign. Otherwise f also has smooth zeros, whose threshold is 1, and the
     sum holds only below that. With two regular directions or more it never is."""
-    split = Split(germ.rank + implicit.rank, germ.exponent, *core, is_loss=bool(implicit.signs))
+    split = _split(germ, implicit, core)
     if not split.is_loss or (loss := split.core) is None:
         return split
     deep = probe(loss.on(dict.fromkeys(loss.variables, (-USUAL_RADIUS, USUAL_RADIUS))))
@@ -142,7 +157,9 @@ def _on_a_fine_grid(germ: Germ, attempt: Callable[[Grid], T], most_bits: int) ->
     return None
 
 
-def split_germ(germ: Germ, probe: Probe, known: Known) -> Split | None:
+def split_germ(
+    germ: Germ, probe: Probe, known: Known, suffices: Suffices = lambda bound: False
+) -> Split | None:
     """Return the germ's split, or None if it has no regular direction or no polynomial can stand for its
     core.
 
@@ -157,9 +174,9 @@ def split_germ(germ: Germ, probe: Probe, known: Known) -> Split | None:
     if (degree := rest.shown_degree()) is not None:
         # A function can multiply its argument's degree, as u − sin u triples it. The checks lose about 14
         # bits to each degree, and may use three quarters of the grid.
-        rest = replace(rest, bits=max(rest.bits, 20 * max(4 * degree, whole_degree(rest) + 8)))
+        rest = replace(rest, bits=max(rest.bits, 20 * max(4 * degree, rest.whole_degree + 8)))
         with suppress(TooLarge):
-            attempt = partial(_expanded, rest, probe=probe, shown=degree, known=known)
+            attempt = partial(_expanded, rest, probe=probe, shown=degree, known=known, suffices=suffices)
             if found := _on_a_fine_grid(rest, attempt, germ.accuracy or MOST_BITS):
                 return found
     if not (rest.rank and is_exact):

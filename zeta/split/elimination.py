@@ -141,11 +141,3 @@ def stable_pivot(
     sizes = {key: abs(row[key]) for key in eligible}
     least = max(sizes.values(), default=0) // slack
     return min((key for key, size in sizes.items() if size >= least), key=preference, default=None)
-
-
-def sparse_pivot(given: Mapping[K, int], uses: Mapping[K, int]) -> Callable[[dict[K, int]], K | None]:
-    """Return a rule that keeps later rows short: take a key that the row had at first, and few others have.
-
-    Like rows must choose alike, whatever the sizes of their entries, so much slack is allowed.
-    """
-    return lambda row: stable_pivot(row, row, lambda key: (key not in given, uses[key]), 1 << 12)

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -12,22 +13,21 @@ from flint import arb
 
 from zeta.formula.expression import Expr, add, multiply, symbol, symbols, walk
 from zeta.machine.codes import Floats
-from zeta.prepare import scales
 from zeta.prepare.polynomials import collected, expand, is_axis, linear_terms
 from zeta.prepare.recentre import recentred
 from zeta.problem import Problem
 from zeta.split import normal_form, witness
-from zeta.split.germ import Germ
+from zeta.split.germ import CHECKED_DEGREE, Germ
 from zeta.split.implicit import Implicit
 from zeta.split.outline import Freedom, outline
 from zeta.split.series import Monomial, Ring, Series
+from zeta.split.weights import balancing_weights, weighted_forms
 
 # Takes a problem on a box, and gives points at which its volume concentrates, as (variables, points).
 Probe = Callable[[Problem], Floats]
 
-# The checks see hidden terms up to about this degree. A formula that shows a higher one is expanded that far,
-# and any other at most to the usual degree.
-CHECKED_DEGREE, _USUAL_DEGREE = 12, 16
+# A formula is expanded at most to this degree, unless it shows a higher one.
+_USUAL_DEGREE = 16
 # A polynomial is stable once this many further degrees add nothing. Odd functions skip every other degree.
 _STEADY_DEGREES = 2
 # The tests are made this far inside the radius of convergence, or at this one if nothing shows it.
@@ -37,10 +37,12 @@ _CHEAP = 1e5
 
 
 class Core(NamedTuple):
-    """A local problem, or None if nothing is left, and how far it was expanded, or None if it is exact."""
+    """A local problem, or None if nothing is left, and how far it was expanded, or None if it is exact.
+    If it `is_bound`, it is only known to be at least as singular as the true core."""
 
     problem: Problem | None
     degree: int | None
+    is_bound: bool = False
 
 
 # The cores found so far, by the outline of their series at each degree.
@@ -52,10 +54,6 @@ class _Guess(NamedTuple):
     sample: witness.Sample
 
 
-def whole_degree(germ: Germ) -> int:
-    return math.ceil(scales.degree(germ.residuals, local=False, of_functions=1))
-
-
 def _is_homogeneous(node: Expr) -> bool:
     """Tell whether a formula is homogeneous, given that its operands are."""
     if node.op != "add":
@@ -64,8 +62,12 @@ def _is_homogeneous(node: Expr) -> bool:
     return polynomial is not None and len(set(map(sum, polynomial.monoms()))) == 1
 
 
-def _supports(generators: Sequence[Series]) -> list[set[Monomial]]:
-    return [set(each.terms()) for each in generators]
+def _supports(generators: Sequence[Series]) -> tuple[frozenset[Monomial], ...]:
+    return tuple(frozenset(each.terms()) for each in generators)
+
+
+def _are_forms(generators: Sequence[Series]) -> bool:
+    return all(len(each.parts) == 1 for each in generators)
 
 
 def _settling_degree(generators: Sequence[Series]) -> int:
@@ -85,7 +87,7 @@ class Expansion:
     ) -> None:
         self._germ, self._implicit, self._names, self._probe = germ, implicit, names, probe
         # A loss is like the square of the formula that it is applied to.
-        self._shown, self._whole = shown, max(shown, whole_degree(germ) * (2 if implicit.signs else 1))
+        self._shown, self._whole = shown, max(shown, germ.whole_degree * (2 if implicit.signs else 1))
         self._ring = Ring(len(names), implicit.grid)
         self._measure = collected([part.whole for part in recentred(germ.measure, germ.point, local=True)])
         self._walls, self._bound = self._measure[: len(germ.where)], set(symbols(germ.measure))
@@ -137,7 +139,8 @@ class Expansion:
         general = np.random.default_rng(0).uniform(0.3, 1, (len(names), 4))
         general *= np.sign(deep[:, np.linspace(0, deep.shape[1] - 1, 4).astype(int)])
         return _Guess(
-            generators, witness.Sample(names, deep if generators else general, general, idle, floor)
+            generators,
+            witness.Sample(names, deep if generators else general, general, idle, floor),
         )
 
     def _written(self, polynomials: Sequence[Series]) -> tuple[list[Expr], list[dict[str, arb]]]:
@@ -180,9 +183,28 @@ class Expansion:
     def _without_tails(self, generators: Sequence[Series]) -> list[Series]:
         return normal_form.without_tails(generators, self._freedom.bound, self._freedom.fixed)
 
-    def _guess(self, forms: Sequence[Series], radius: float) -> _Guess | None:
+    def _limits(
+        self, initial: list[Series], earlier: list[Series]
+    ) -> Iterator[tuple[list[Series], dict[str, float]]]:
+        """Yield limits of the core under rescalings, with their weights: the initial forms, and then weighted
+        ones that take in the tails of the previous degree's normal form."""
+        if self._is_conic or not initial:
+            yield initial, {}
+        if self._is_conic and not self._freedom.fixed and not _are_forms(earlier):
+            weights = balancing_weights(earlier)
+            if forms := weighted_forms(earlier, weights, self._ring.degree - 1):
+                yield forms, dict(zip(self._names, weights.tolist(), strict=True))
+
+    def _bound_from(self, forms: Sequence[Series]) -> Core | None:
+        """A loss gives none, since its sign decides whether its threshold adds to that of the rank."""
+        if not forms or self._implicit.signs:
+            return None
+        return Core(self._problem(self._written(forms)[0]), self._ring.degree, is_bound=True)
+
+    def _guess(self, forms: Sequence[Series], radius: float, weights: dict[str, float]) -> _Guess | None:
         """Return these initial forms as a guess at the core, if the true formulas agree with them."""
         guess = self._sampled(forms, 1.0)
+        guess = guess._replace(sample=replace(guess.sample, weights=weights))
         return guess if witness.fits_true_core(self._implicit, *guess, radius) else None
 
     def _survives(self, guess: _Guess, later: Sequence[Series], radius: float) -> bool:
@@ -195,7 +217,7 @@ class Expansion:
     ) -> _Guess | None:
         """Return an earlier normal form as the core, if a later one adds nothing that matters and the true
         formulas have their zeros in the same places. `raw` is the later one before its tails were removed."""
-        is_homogeneous = all(len(each.parts) == 1 for each in earlier)
+        is_homogeneous = _are_forms(earlier)
         is_same = _supports(earlier) == _supports(later)
         if not (is_same or (is_homogeneous and self._is_conic)) or self._ring.degree < _settling_degree(
             earlier
@@ -229,7 +251,7 @@ class Expansion:
 
     def if_empty(self) -> Core | None:
         """Where the zeros form a manifold, one general point of it shows so, and nothing need be expanded."""
-        return Core(None, None) if self._guess([], USUAL_RADIUS) else None
+        return Core(None, None) if self._guess([], USUAL_RADIUS, {}) else None
 
     def _exact(self, core: Sequence[Series], generators: Sequence[Series]) -> Core:
         # Multiples of a generator are cut off at the ring's degree, and an exact core must lose nothing.
@@ -250,26 +272,32 @@ class Expansion:
             if ring.degree >= max(self._whole + _STEADY_DEGREES, _USUAL_DEGREE):
                 return
 
-    def run(self, known: Known) -> Core | None:
-        """Expand until a polynomial passes. While the series looks like a `known` one, nothing is tested."""
-        ring, tried, guess = self._ring, -1, None
+    def run(self, known: Known, suffices: Callable[[Core], bool]) -> Core | None:
+        """Expand until a polynomial passes, or until one `suffices` as a bound. While the series looks like a
+        `known` one, nothing is tested."""
+        ring, tried, guess = self._ring, set[Hashable](), None
         outlines, normal_forms = tuple[Hashable, ...](), dict[int, list[Series]]()
         for core, solution in self._degrees():
             degree, is_exact, generators = ring.degree, ring.is_exact, self._generators(core)
-            initial = normal_form.initial_forms(generators)
-            outlines += (
-                self._outline(generators if is_exact else [*initial, *normal_forms.get(degree - 1, ())]),
-            )
+            initial, previous = normal_form.initial_forms(generators), normal_forms.get(degree - 1, [])
+            outlines += (self._outline(generators if is_exact else [*initial, *previous]),)
             if outlines in known or is_exact:
                 return known.get(outlines) or known.setdefault(outlines, self._exact(core, generators))
             later = normal_forms[degree] = self._without_tails(generators) if generators else []
             if any(other[: len(outlines)] == outlines for other in known):
                 continue
             radius = self._radius([*generators, *solution])
-            if guess is None and len(generators) > tried and (self._is_conic or not generators):
-                guess, tried = self._guess(initial, radius), len(generators)
             if guess and later and not self._survives(guess, later, radius):
                 guess = None
+            for forms, weights in self._limits(initial, previous):
+                if guess or (support := _supports(forms)) in tried:
+                    continue
+                tried.add(support)
+                if (bound := self._bound_from(forms)) and suffices(bound):
+                    return known.setdefault(outlines, bound)
+                guess = self._guess(forms, radius, weights)
+                if guess and later and not self._survives(guess, later, radius):
+                    guess = None
             # This test is made in floats, which cannot see a term of high degree, so the series must show
             # all.
             if (

@@ -1,6 +1,7 @@
 """A problem near one point, as residuals whose kinks elsewhere are resolved and whose walls are
 coordinates."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -13,6 +14,7 @@ from zeta.formula.calculus import evaluate, gradients
 from zeta.formula.expression import ONE, ZERO, Expr, fold, is_pole, substitute, symbol, symbols, walk
 from zeta.formula.kinks import KINKS, is_root, on_branches
 from zeta.formula.signs import plain_sign, sign_at
+from zeta.prepare import scales
 from zeta.prepare.checks import not_zero
 from zeta.prepare.factors import real_factors
 from zeta.prepare.polynomials import collected, linear_terms
@@ -22,6 +24,9 @@ from zeta.problem import Problem
 Point = Mapping[str, Fraction]
 
 _LEAST_BITS = 512
+# The checks of a split see hidden terms up to about this degree. A formula that shows a higher one is
+# expanded that far.
+CHECKED_DEGREE = 12
 
 
 def working_bits(formulas: Sequence[Expr], point: Point) -> int:
@@ -58,6 +63,10 @@ class Germ:
         """The variables on which neither a wall nor the prior depends. Only these may be solved for."""
         bound = set(symbols(self.measure))
         return [name for name in self.point if name not in bound]
+
+    @property
+    def whole_degree(self) -> int:
+        return math.ceil(scales.degree(self.residuals, local=False, of_functions=1))
 
     def signs(self, formulas: Sequence[Expr]) -> dict[Expr, int | None]:
         """Return the sign at the point of every part of the formulas, or None where it is undefined."""

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -39,13 +39,15 @@ Core = Callable[[Mapping[str, Any], Any], tuple[Any, Any] | None]
 class Sample:
     """Points of the core's variables, in units of the neighbourhood: `deep` ones, where the polynomial's
     volume concentrates, and `general` ones. Along the `idle` directions, given as rows, the polynomial is
-    constant. Nothing below the floor can be told from rounding."""
+    constant. Nothing below the floor can be told from rounding. A variable shrinks as the neighbourhood does
+    to the power of its weight, which is 1 unless it is given."""
 
     names: Sequence[str]
     deep: Floats
     general: Floats
     idle: Sequence[Mapping[str, arb]]
     log_floor: float
+    weights: Mapping[str, float] = field(default_factory=dict)
 
     def shifts(self, points: Floats, scales: Floats) -> dict[str, np.ndarray]:
         """Return these points as balls, moved at random along the idle directions, and scaled."""
@@ -56,7 +58,7 @@ class Sample:
             )
             for name, share in direction.items():
                 shifts[name] = shifts.get(name, 0) + amounts * share
-        return {name: shift * as_balls(scales) for name, shift in shifts.items()}
+        return {name: shift * as_balls(scales) ** self.weights.get(name, 1) for name, shift in shifts.items()}
 
     def extremes(self) -> Floats:
         """Return a few of the deep points, with those at the ends of each variable's range among them."""
