@@ -212,13 +212,27 @@ def test_the_spread_of_stiffness_is_read(draw, suggests_logarithm, stalls):
     assert (spread.suggests_logarithm, spread.stalled_at is not None) == (suggests_logarithm, stalls)
 
 
-@pytest.mark.parametrize("grows", [False, True])
-def test_where_moves_cannot_fall_behind_only_a_growing_spread_suggests_a_logarithm(grows):
+@pytest.mark.parametrize(
+    ("draw", "suggests_logarithm"),
+    [
+        (lambda generator, depth: generator.normal(0, 12, 2048), False),
+        (lambda generator, depth: generator.uniform(0, depth, 2048), True),
+        (lambda generator, depth: generator.uniform(0, min(depth, 60), 2048), True),
+        (
+            lambda generator, depth: (
+                60 * generator.beta(1, 1 if depth < 60 else 4, 2048) * min(depth / 60, 1.8)
+            ),
+            True,
+        ),
+    ],
+    ids=["many variables", "log factor", "lost log factor", "lost and skewed"],
+)
+def test_with_linear_blocks_a_spread_suggests_a_logarithm_once_it_has_grown(draw, suggests_logarithm):
     """A deep linear network has a wide spread at any θ. False-alarm rate: under 1e-4."""
     spread, generator = Spread(can_fall_behind=False), np.random.default_rng(0)
-    for depth in np.geomspace(50, 130, 8):
-        spread.add(depth, generator.normal(0, depth / 4 if grows else 12, 2048))
-    assert (spread.suggests_logarithm, spread.stalled_at) == (grows, None)
+    for depth in np.geomspace(30, 200, 16):
+        spread.add(depth, draw(generator, depth))
+    assert (spread.suggests_logarithm, spread.stalled_at) == (suggests_logarithm, None)
 
 
 @pytest.mark.parametrize("rng", range(2))

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from flint import ctx
 
 from zeta import Problem, estimate
 from zeta.control import locality
@@ -17,13 +18,19 @@ from zeta.split.core import rank_bound, split_germ
 from zeta.split.elimination import Echelon, Grid, Imprecise
 from zeta.split.germ import germ_at
 from zeta.split.implicit import Linearisation
-from zeta.split.symmetries import redundant_variables
+from zeta.split.symmetries import can_leave_the_walls, redundant_variables
 
 
 def split(problem):
     with Workers(1) as workers:
         germ = germ_at(problem)
         return germ and split_germ(germ, Session(np.random.default_rng(0), workers).deep_points, {})
+
+
+def asked_of_symmetries(question, **given):
+    germ = germ_at(Problem(**given).rational()[0])
+    with ctx.workprec(germ.bits + 64):
+        return question(germ, Linearisation.of(germ, Grid(germ.bits)).slopes, Grid(germ.bits))
 
 
 def core_of(problem):
@@ -202,9 +209,7 @@ def test_no_variable_of_the_core_is_held_still_at_an_ill_conditioned_point(small
 def test_a_term_of_high_degree_is_no_symmetry(last):
     pairs = ", ".join(f"a{k}*b{k} - 1" for k in range(3))
     at = {f"{letter}{k}": 1 for k in range(3) for letter in "ab"}
-    germ = germ_at(Problem(ideal=f"{pairs}, {last}", at=at))
-    grid = Grid(germ.bits)
-    assert redundant_variables(germ, Linearisation.of(germ, grid).rows, grid) == {"a0", "a1", "a2"}
+    assert asked_of_symmetries(redundant_variables, ideal=f"{pairs}, {last}", at=at) == {"a0", "a1", "a2"}
 
 
 @pytest.mark.parametrize(
@@ -214,6 +219,7 @@ def test_a_term_of_high_degree_is_no_symmetry(last):
         ({"ideal": "x*y - 1, z^2", "at": {"x": 1, "y": 1}}, {"x"}),
         ({"ideal": "x*y - 1, z^2 + z^3 + 1e-40*x*z^4", "at": {"x": 1, "y": 1}}, set()),
         ({"ideal": "tanh(x*y) - tanh(1), x^(1/2)*z", "at": {"x": 1, "y": 1}}, {"x"}),
+        ({"ideal": "x*y - 2, z^2", "at": {"x": "sqrt(2)", "y": "sqrt(2)"}}, {"x"}),
         ({"ideal": "x*tanh(y) - tanh(1), z^2", "at": {"x": 1, "y": 1}}, set()),
         ({"ideal": "exp(x)/(exp(x) + exp(y)) - 1/2, z^2"}, {"x"}),
         ({"f": "cosh(x^2 + y^2 - 1) - 1", "at": {"x": 1}}, {"y"}),
@@ -224,9 +230,16 @@ def test_a_term_of_high_degree_is_no_symmetry(last):
     ids=str,
 )
 def test_a_variable_is_held_still_only_by_a_field_that_keeps_the_ideal_and_the_walls(given, frozen):
-    germ = germ_at(Problem(**given))
-    linear = Linearisation.of(germ, grid := Grid(germ.bits))
-    assert redundant_variables(germ, () if "f" in given else linear.rows, grid) == frozen
+    assert asked_of_symmetries(redundant_variables, **given) == frozen
+
+
+@pytest.mark.parametrize(
+    ("where", "can_leave"),
+    [("x <= 1", True), ("x <= 1, y >= 1", True), ("x <= 1, y <= 1", False), ("z >= 0", False)],
+)
+def test_walls_are_dropped_only_if_a_symmetry_moves_inside_them_all(where, can_leave):
+    given = {"ideal": "x*y - 1, z^2", "at": {"x": 1, "y": 1}, "where": where.split(", ")}
+    assert asked_of_symmetries(can_leave_the_walls, **given) == can_leave
 
 
 def test_the_rescalings_of_a_large_problem_are_read_from_its_formulas(monkeypatch):

@@ -55,7 +55,7 @@ class Descent:
         self._previous = self.log_n - 200
         self._stride = 0.7 / math.sqrt(sampler.target.dimension)
         self._precision = Precision(bool(sampler.called), bool(sampler.target.integrated))
-        # Linear blocks are redrawn exactly at any depth, so only other variables can fall behind.
+        # Linear blocks are redrawn exactly at any depth, so more moves can always make up for their lag.
         redrawn = set().union(*sampler.target.blocks, sampler.target.region.powers)
         self._can_fall_behind = len(redrawn) < sampler.target.dimension
         self._thinness, self._length = Spread(self._can_fall_behind), Spread(self._can_fall_behind)

@@ -31,12 +31,13 @@ class Spread:
     """`suggests_logarithm` rules out θ = 1. `stalled_at` is the depth at which a wide spread stalled.
 
     Many variables give a wide spread without any log factor. So one that stands still counts as stalled only
-    if the moves `can_fall_behind`.
+    if the moves `can_fall_behind`, and otherwise suggests a logarithm only if it was seen to grow wide.
     """
 
     def __init__(self, can_fall_behind: bool) -> None:
         self._can_fall_behind = can_fall_behind
         self._widths: list[tuple[float, float]] = []
+        self._grown_to = math.inf
         self.suggests_logarithm = False
         self.stalled_at: float | None = None
 
@@ -52,5 +53,9 @@ class Spread:
         stands_still = bool(then) and before / _GROWING < width and not is_growing
         is_stalled = self._can_fall_behind and is_even and stands_still and before > calibration.WIDE_SPREAD
         self.stalled_at = then if is_stalled else None
-        is_wide = width > 2 * calibration.WIDE_SPREAD and not stands_still
-        self.suggests_logarithm = is_stalled or (is_even and (is_growing or is_wide))
+        is_wide = width > 2 * calibration.WIDE_SPREAD
+        if is_even and is_growing and is_wide:
+            self._grown_to = width
+        # The moves may lose the far end of a log factor, and leave a spread that is no longer even.
+        stays_wide = is_stalled or width > self._grown_to / _GROWING
+        self.suggests_logarithm = stays_wide or (is_even and (is_growing or (is_wide and not stands_still)))

@@ -29,7 +29,7 @@ from zeta.split.expansion import (
 from zeta.split.germ import CHECKED_DEGREE, Germ, without_lone_variables
 from zeta.split.implicit import Implicit, Linearisation
 from zeta.split.series import TooLarge
-from zeta.split.symmetries import redundant_variables
+from zeta.split.symmetries import can_leave_the_walls, redundant_variables
 
 # Symmetries are sought only past this many unsolved variables. Fewer are cheap to expand, and the series then
 # shows for certain which of them matter.
@@ -88,7 +88,7 @@ def _expanded(
         return suffices(_split(germ, implicit, bound))
 
     def sliced(implicit: Implicit, thorough: bool) -> tuple[Implicit, list[str]]:
-        frozen = redundant_variables(germ, linear.rows if linear.loss_slopes is None else (), grid)
+        frozen = redundant_variables(germ, linear.slopes, grid)
         across = linear.solved(frozen, thorough) if frozen else implicit
         kept = [name for name in unsolved(across) if name not in frozen]
         return (across, kept) if kept and across.rank == implicit.rank else (implicit, unsolved(implicit))
@@ -104,6 +104,8 @@ def _expanded(
                 core := Expansion(germ, implicit, names, probe, shown).if_empty()
             ):
                 return _signed_split(germ, implicit, core, probe)
+            if can_leave_the_walls(germ, linear.slopes, grid):
+                return _expanded(replace(germ, where=()), grid, probe, shown, known, suffices)
             implicit, names = sliced(implicit, thorough)
         if len(names) > 2 * MAX_DIMENSION or (is_plain and len(names) == count):
             return None

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -47,6 +46,10 @@ class Core(NamedTuple):
 
 # The cores found so far, by the outline of their series at each degree.
 Known = dict[tuple[Hashable, ...], Core]
+
+
+# The power of the neighbourhood's size by which each variable shrinks. One that is not named has 1.
+Weights = dict[str, float]
 
 
 class _Guess(NamedTuple):
@@ -127,7 +130,7 @@ class Expansion:
             prior=priors[0] if priors else None,
         )
 
-    def _sampled(self, polynomials: Sequence[Series], radius: float) -> _Guess:
+    def _sampled(self, polynomials: Sequence[Series], radius: float, weights: Weights) -> _Guess:
         """Write the polynomials without their idle variables, and find where their volume lies."""
         generators, idle = self._written(polynomials)
         names, deep = list[str](), np.zeros((0, 1))
@@ -140,7 +143,7 @@ class Expansion:
         general *= np.sign(deep[:, np.linspace(0, deep.shape[1] - 1, 4).astype(int)])
         return _Guess(
             generators,
-            witness.Sample(names, deep if generators else general, general, idle, floor),
+            witness.Sample(names, deep if generators else general, general, idle, floor, weights),
         )
 
     def _written(self, polynomials: Sequence[Series]) -> tuple[list[Expr], list[dict[str, arb]]]:
@@ -183,16 +186,12 @@ class Expansion:
     def _without_tails(self, generators: Sequence[Series]) -> list[Series]:
         return normal_form.without_tails(generators, self._freedom.bound, self._freedom.fixed)
 
-    def _limits(
-        self, initial: list[Series], earlier: list[Series]
-    ) -> Iterator[tuple[list[Series], dict[str, float]]]:
-        """Yield limits of the core under rescalings, with their weights: the initial forms, and then weighted
-        ones that take in the tails of the previous degree's normal form."""
-        if self._is_conic or not initial:
-            yield initial, {}
-        if self._is_conic and not self._freedom.fixed and not _are_forms(earlier):
-            weights = balancing_weights(earlier)
-            if forms := weighted_forms(earlier, weights, self._ring.degree - 1):
+    def _weighted(self, generators: list[Series], degree: int) -> Iterator[tuple[list[Series], Weights]]:
+        """Yield weighted initial forms that take in the tails of a normal form of this degree, if it has
+        any."""
+        if self._is_conic and not self._freedom.fixed and not _are_forms(generators):
+            weights = balancing_weights(generators)
+            if forms := weighted_forms(generators, weights, degree):
                 yield forms, dict(zip(self._names, weights.tolist(), strict=True))
 
     def _bound_from(self, forms: Sequence[Series]) -> Core | None:
@@ -201,10 +200,9 @@ class Expansion:
             return None
         return Core(self._problem(self._written(forms)[0]), self._ring.degree, is_bound=True)
 
-    def _guess(self, forms: Sequence[Series], radius: float, weights: dict[str, float]) -> _Guess | None:
+    def _guess(self, forms: Sequence[Series], radius: float, weights: Weights) -> _Guess | None:
         """Return these initial forms as a guess at the core, if the true formulas agree with them."""
-        guess = self._sampled(forms, 1.0)
-        guess = guess._replace(sample=replace(guess.sample, weights=weights))
+        guess = self._sampled(forms, 1.0, weights)
         return guess if witness.fits_true_core(self._implicit, *guess, radius) else None
 
     def _survives(self, guess: _Guess, later: Sequence[Series], radius: float) -> bool:
@@ -213,18 +211,25 @@ class Expansion:
         return witness.fits_longer_series(longer, *guess, _EDGE * radius)
 
     def _steady_guess(
-        self, earlier: list[Series], later: list[Series], raw: list[Series], radius: float
+        self,
+        earlier: list[Series],
+        weights: Weights | None,
+        later: list[Series],
+        raw: list[Series],
+        radius: float,
     ) -> _Guess | None:
         """Return an earlier normal form as the core, if a later one adds nothing that matters and the true
-        formulas have their zeros in the same places. `raw` is the later one before its tails were removed."""
-        is_homogeneous = _are_forms(earlier)
+        formulas have their zeros in the same places. `raw` is the later one before its tails were removed.
+
+        Unless it is homogeneous under some `weights`, the later one must have the very same terms.
+        """
         is_same = _supports(earlier) == _supports(later)
-        if not (is_same or (is_homogeneous and self._is_conic)) or self._ring.degree < _settling_degree(
+        if not (is_same or (weights is not None and self._is_conic)) or self._ring.degree < _settling_degree(
             earlier
         ):
             return None
-        guess = self._sampled(earlier, 1.0 if is_homogeneous else radius)
-        reach = radius * (math.sqrt(_EDGE) if is_homogeneous else 1)
+        guess = self._sampled(earlier, radius if weights is None else 1.0, weights or {})
+        reach = radius * (1 if weights is None else math.sqrt(_EDGE))
         agrees = is_same or self._survives(guess, later, radius)
         # If no coordinate was changed, high precision can show a term that lies beyond the series.
         if agrees and _supports(raw) == _supports(later):
@@ -256,7 +261,7 @@ class Expansion:
     def _exact(self, core: Sequence[Series], generators: Sequence[Series]) -> Core:
         # Multiples of a generator are cut off at the ring's degree, and an exact core must lose nothing.
         generators = generators if self._ring.is_exact else [each for each in core if each.parts]
-        formulas = self._written(generators)[0] if generators else self._sampled([], 1.0).formulas
+        formulas = self._written(generators)[0] if generators else self._sampled([], 1.0, {}).formulas
         return Core(self._problem(formulas) if formulas else None, None)
 
     def _degrees(self) -> Iterator[tuple[list[Series], list[Series]]]:
@@ -273,8 +278,8 @@ class Expansion:
                 return
 
     def run(self, known: Known, suffices: Callable[[Core], bool]) -> Core | None:
-        """Expand until a polynomial passes, or until one `suffices` as a bound. While the series looks like a
-        `known` one, nothing is tested."""
+        """Expand until a polynomial passes, or until one `suffices` as a bound. While the series is cheap and
+        looks like a `known` one, nothing is tested."""
         ring, tried, guess = self._ring, set[Hashable](), None
         outlines, normal_forms = tuple[Hashable, ...](), dict[int, list[Series]]()
         for core, solution in self._degrees():
@@ -284,12 +289,13 @@ class Expansion:
             if outlines in known or is_exact:
                 return known.get(outlines) or known.setdefault(outlines, self._exact(core, generators))
             later = normal_forms[degree] = self._without_tails(generators) if generators else []
-            if any(other[: len(outlines)] == outlines for other in known):
+            if ring.spent < _CHEAP and any(other[: len(outlines)] == outlines for other in known):
                 continue
             radius = self._radius([*generators, *solution])
             if guess and later and not self._survives(guess, later, radius):
                 guess = None
-            for forms, weights in self._limits(initial, previous):
+            plain = [(initial, Weights())] if self._is_conic or not initial else []
+            for forms, weights in [*plain, *self._weighted(previous, degree - 1)]:
                 if guess or (support := _supports(forms)) in tried:
                     continue
                 tried.add(support)
@@ -305,7 +311,14 @@ class Expansion:
                 and degree >= self._whole
                 and (earlier := normal_forms.get(degree - _STEADY_DEGREES))
             ):
-                guess = self._steady_guess(earlier, later, generators, radius)
+                options = [
+                    (earlier, {} if _are_forms(earlier) else None),
+                    *self._weighted(earlier, degree - _STEADY_DEGREES),
+                ]
+                guess = next(
+                    filter(None, (self._steady_guess(*each, later, generators, radius) for each in options)),
+                    None,
+                )
             # A guess is held against further degrees for as long as those are cheap.
             if guess and (degree >= self._whole or ring.spent > _CHEAP):
                 return known.setdefault(

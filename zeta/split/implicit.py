@@ -137,6 +137,11 @@ class Linearisation:
         formulas = [gradient.get(name, ZERO) for name in germ.free]
         return cls(germ, grid, formulas, _rows(formulas, germ.point, grid), rows[0])
 
+    @property
+    def slopes(self) -> Sequence[Row]:
+        """The gradients of the germ's own residuals."""
+        return self.rows if self.loss_slopes is None else [self.loss_slopes]
+
     def has_full_rank(self) -> bool:
         """Say whether floats alone show that the residuals fix every variable, which spares the
         elimination."""

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -47,7 +47,7 @@ class Sample:
     general: Floats
     idle: Sequence[Mapping[str, arb]]
     log_floor: float
-    weights: Mapping[str, float] = field(default_factory=dict)
+    weights: Mapping[str, float]
 
     def shifts(self, points: Floats, scales: Floats) -> dict[str, np.ndarray]:
         """Return these points as balls, moved at random along the idle directions, and scaled."""
