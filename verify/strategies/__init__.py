@@ -3,7 +3,7 @@
 `KINDS` holds, by name, the strategies on which the engine's rate of wrong answers is measured: disguised
 germs, regular parts that are mixed in, other generators, losses that are no sum of squares, models at their
 optima and on their boxes, any zero of a mixture, a network or reduced rank regression, and boxes, walls and
-priors. They have at most 18 variables, and some problems of one kind differ only in their disguise.
+priors. They have at most 32 variables, and some problems of one kind differ only in their disguise.
 """
 
 from verify.strategies.case import Case, power_of, product_of, sum_of

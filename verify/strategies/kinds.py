@@ -5,7 +5,15 @@ from hypothesis import strategies as st
 from verify.strategies.case import Case, as_ideal, is_polynomial
 from verify.strategies.changes import disguised_germs, disguises, losses, other_generators
 from verify.strategies.known import germs
-from verify.strategies.models import centred, mixture_points, model_cases, network_points, reduced_rank_points
+from verify.strategies.models import (
+    centred,
+    larger_models,
+    mixture_points,
+    model_cases,
+    network_points,
+    reduced_rank_points,
+    sheared_networks,
+)
 from verify.strategies.regions import (
     boxes,
     positive_priors,
@@ -38,6 +46,8 @@ KINDS: dict[str, st.SearchStrategy[Case]] = {
     "disguised model": _ZEROS.flatmap(lambda case: disguises(centred(case), False)),
     "loss": (_IDEALS | _ZEROS.map(as_ideal)).flatmap(losses),
     "model on its box": model_cases(7, local=False).filter(lambda case: case.problem.box).flatmap(_restated),
+    "larger model on its region": larger_models(),
+    "sheared network on a box": sheared_networks(),
     "box": boxes("inside") | rival_wells() | boxes("inside").flatmap(positive_priors),
     "box, worst on a wall or irrational": boxes("wall") | boxes("irrational", 3),
     "walls": walled_germs().flatmap(_disguised),

@@ -1,8 +1,11 @@
 """Statistical models with exact answers, at truths that need not be 0."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
+from itertools import product
+from typing import Any
 
 from hypothesis import strategies as st
 
@@ -19,7 +22,7 @@ from verify.strategies.known import (
     vandermonde_points,
 )
 from zeta import Problem
-from zeta.formula.expression import add, multiply, symbol
+from zeta.formula.expression import ZERO, add, multiply, symbol
 
 _NO_MODELS = ("monomial", "power_sum", "regular", "arrangement", "determinantal", "vandermonde")
 
@@ -58,6 +61,52 @@ def model_cases(draw: st.DrawFn, max_variables: int = 10, *, local: bool = True)
     if local and case.problem.box:
         return case.then("at its optimum", _at(case.problem, FAMILIES[family].optimum(**params)))
     return replace(case, problem=changed(case.problem))
+
+
+# Sizes at which a search has many strata to choose from, and a split has symmetries to find.
+_LARGER: dict[str, dict[str, Iterable[Any]]] = {
+    "rrr": {"M": range(2, 7), "N": range(2, 7), "H": range(2, 6), "r": (1, 2, 3)},
+    "dln": {"widths": [*product(range(2, 5), repeat=4), *product((2, 3), repeat=5)], "r": (1, 2)},
+    "lda": {"M": range(3, 7), "N": range(3, 7), "H": (2, 3, 4), "r": (1, 2, 3)},
+    "tanh": {"M": (1, 2), "N": (1, 2), "H": range(2, 7), "r": range(1, 5)},
+    "poisson_mixture": {"H": range(4, 7), "r": range(2, 6), "alpha": ("1", "1/4", "2")},
+    "normal_mixture": {"H": (3, 4, 5), "r": (1, 2, 3, 4), "N": (2, 3)},
+    "latent_class": {"n": (3, 4, 5), "H": (2, 3, 4), "r": (1, 2, 3)},
+    "factor_analysis": {"p": (4, 5, 6), "k": (1, 2, 3), "r": (0, 1, 2)},
+}
+
+
+@cache
+def _larger_members(family: str, least: int, most: int) -> list[dict[str, Any]]:
+    grid = replace(FAMILIES[family], sweep=_LARGER[family]).grid
+    sized = (params for params in grid if least <= FAMILIES[family].dimension(**params) <= most)
+    return [params for params in sized if has_exact_answer(family, params)]
+
+
+@st.composite
+def larger_models(draw: st.DrawFn) -> Case:
+    """Draw a model of 9 to 32 variables, with a truth that is not 0, on its own region."""
+    family = draw(st.sampled_from(list(_LARGER)))
+    case = member_case(family, **draw(st.sampled_from(_larger_members(family, 9, 32))))
+    return replace(case, problem=changed(case.problem))
+
+
+@st.composite
+def sheared_networks(draw: st.DrawFn) -> Case:
+    """Draw a linear network on a box, in coordinates in which no weight is 0 at its worst points.
+
+    The closed form is the least over all of space, so any box that holds one worst point has it.
+    """
+    family = draw(st.sampled_from(["rrr", "dln"]))
+    params = draw(st.sampled_from(_larger_members(family, 8, 20)))
+    case, optimum = member_case(family, **params), FAMILIES[family].optimum(**params)
+    variables, shares = draw(st.permutations(coordinates(case.problem))), fractions("1/3 -1/2 2/5 -3/4")
+    moved = [x - draw(shares) for x in variables]
+    images = {
+        x.name: optimum.get(x.name, 0) + own + draw(shares) * before
+        for x, own, before in zip(variables, moved, [ZERO, *moved], strict=False)
+    }
+    return case.then("sheared", pulled_back(case.problem, images, box=dict.fromkeys(images, (-1, 1))))
 
 
 def network_points(max_variables: int = 8) -> st.SearchStrategy[Case]:
