@@ -120,6 +120,11 @@ THIN_DEPTH_PER_PARTICLE, DEPTH_PER_PARTICLE = 3.0, 8.0
 
 # The depth at which a polynomial's particles are held against the true core.
 PROBE_DEPTH = 150.0
+# At most this many points of a box are measured, of which a mirror image of an earlier one counts as a third,
+# and at most this many of one family.
+MOST_POINTS, MOST_OF_A_FAMILY = 10, 3
+# Once one point has a value, the split of another gets this share of the usual work until all have been seen.
+FIRST_PATIENCE = 0.05
 # The run that checks a whole box goes this deep at first, and is finished if that takes at most this work.
 CHECK_DEPTH, CHECK_BUDGET = 25.0, 3e9
 # The box is lower than a point if its last slope falls short by this many standard errors, and this per

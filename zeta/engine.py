@@ -93,7 +93,7 @@ def estimate(
             problem = traced(problem)
             check_integrable(problem, session)
             found = (
-                LocalValue(problem, session).finish()
+                LocalValue(problem, session).try_to_split().finish()
                 if problem.box is None
                 else global_value(problem, session)
             )

@@ -1,7 +1,6 @@
 """The value on a box: that of its worst point, with a run on the whole box to check that nothing is lower."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -14,10 +13,10 @@ from zeta.control.finding import Finding
 from zeta.control.input_checks import check_has_zero
 from zeta.control.locality import LocalValue, found_by
 from zeta.control.measurement import Measurement, Session
+from zeta.control.points import Points, at_point, is_outranked
 from zeta.control.policy import PILOT
-from zeta.coordinates import Coordinate
 from zeta.errors import InputError
-from zeta.formula.expression import symbol, walk
+from zeta.formula.expression import walk
 from zeta.formula.signs import sign_at
 from zeta.inference.conclusion import Decision, Reading
 from zeta.machine.codes import Floats
@@ -28,7 +27,6 @@ from zeta.prepare.scales import Scales
 from zeta.prepare.structure import has_positive_vector
 from zeta.problem import Problem
 from zeta.search.candidates import Candidate, search
-from zeta.split.core import Split
 
 # Past this many variables a run on the whole box costs many times more than the search, so it is made only if
 # the search fails.
@@ -36,18 +34,9 @@ _LARGEST_CHECKED = 120
 # Past this many residuals × variables², the checking run does without the walk, whose set-up would take
 # seconds.
 _LARGEST_CHECKING_WALK = 5000
-# At most this many points are measured, of which a mirror image of an earlier one counts as a third.
-_MOST_POINTS, _MOST_OF_A_FAMILY, _MOST_WELLS = 10, 3, 3
+_MOST_WELLS = 3
 # A zero that cannot be made exact is measured on a box of this share of each side.
 _WELL_RADIUS = Fraction(1, 500)
-
-
-def _at(problem: Problem, point: Mapping[str, Coordinate]) -> Problem:
-    """Return the local problem at a point of the box, which keeps the walls through that point."""
-    box, sides = tightened(problem)
-    for name, (low, high) in box.items() if problem.field == "real" else ():
-        sides += [symbol(name) - low] * (point[name] == low) + [high - symbol(name)] * (point[name] == high)
-    return problem.of(f=problem.f, ideal=problem.ideal, box=None, at=point, where=sides).rational()[0]
 
 
 def _is_conic(problem: Problem) -> bool:
@@ -95,69 +84,6 @@ def _finished(
     return replace(found, point=dict(zip(region.names, (point.round(6) + 0.0).tolist(), strict=True)))
 
 
-def _is_outranked(candidate: Candidate, best: Finding) -> bool:
-    """A point whose rank alone gives the best λ so far is either better, or regular with θ = 1."""
-    interval = best.decision.interval
-    return interval is not None and not best.decision.obstacle and candidate.least >= interval.low
-
-
-def _local_value(
-    problem: Problem, candidate: Candidate, session: Session, rival: Finding | None
-) -> tuple[LocalValue, dict[str, float]] | None:
-    """Return the value at a candidate, with its point, if the zero can be had exactly enough."""
-    if (exact := candidate.exact(problem)) is None:
-        return None
-    point, accuracy = exact
-    try:
-        value = LocalValue(_at(problem, point), session, accuracy, rival)
-    except InputError:
-        return None
-    # At an approximate point, only a series can do without the errors.
-    is_usable = accuracy is None or (value.split and not value.split.ceiling)
-    return (value, {name: float(x) for name, x in point.items()}) if is_usable else None
-
-
-def _worse(best: Finding | None, value: LocalValue, point: Mapping[str, float]) -> Finding | None:
-    # The inequalities may leave no volume around this zero.
-    with suppress(InputError):
-        if best is None or value.may_be_worse_than(best):
-            found = replace(value.finish(), point=point)
-            return finding.worse_of(best, found) if best else found
-    return best
-
-
-def _worst_point(
-    problem: Problem, candidates: Sequence[Candidate], session: Session
-) -> tuple[Finding | None, list[Candidate], bool]:
-    """Measure at the candidates that could be the worst. Also return those that could not be made exact, and
-    whether every family of candidate was dealt with."""
-    best, measured, is_thorough, unsplit = None, 0.0, True, []
-    inexact, splits, visits = list[Candidate](), set[Split | None](), Counter[object]()
-    for candidate in candidates:
-        if (best and _is_outranked(candidate, best)) or visits[candidate.family] >= _MOST_OF_A_FAMILY:
-            continue
-        if measured >= _MOST_POINTS:
-            is_thorough &= visits[candidate.family] > 0
-            continue
-        visits[candidate.family] += 1
-        if (local := _local_value(problem, candidate, session, best)) is None:
-            inexact.append(candidate)
-            continue
-        value, point = local
-        if value.split and value.split in splits:
-            measured, visits[candidate.family] = measured + 1 / 3, _MOST_OF_A_FAMILY
-            continue
-        measured, splits = measured + 1, splits | {value.split}
-        # A point that could not be split is costly, and its bounds may dismiss it once the others are known.
-        if value.bounds and not value.split:
-            unsplit.append(local)
-        else:
-            best = _worse(best, value, point)
-    for value, point in unsplit:
-        best = _worse(best, value, point)
-    return best, inexact, is_thorough
-
-
 def _wells(problem: Problem, candidates: Sequence[Candidate], session: Session) -> Iterator[Measurement]:
     """Start a measurement on a small box around each of these zeros."""
     for centre in (candidate.rough for candidate in candidates):
@@ -182,7 +108,7 @@ def _suspects(inexact: Sequence[Candidate], best: Finding, deep: Floats) -> list
         widths = (candidate.equations.high - candidate.equations.low)[:, None]
         distance = (np.abs(deep - candidate.zero.point[:, None]) / widths).max(axis=0).min(initial=1)
         is_hidden = distance > 10 * _WELL_RADIUS or candidate.is_crossing
-        if is_hidden and not _is_outranked(candidate, best):
+        if is_hidden and not is_outranked(candidate, best):
             suspects.setdefault(candidate.kind, candidate)
     return list(suspects.values())
 
@@ -231,7 +157,10 @@ def global_value(problem: Problem, session: Session) -> Finding:
     if _is_conic(problem):
         origin = dict.fromkeys(problem.variables, Fraction(0))
         names = part_names(problem.variables) if problem.field == "complex" else problem.variables
-        return replace(LocalValue(_at(problem, origin), session).finish(), point=dict.fromkeys(names, 0.0))
+        return replace(
+            LocalValue(at_point(problem, origin), session).try_to_split().finish(),
+            point=dict.fromkeys(names, 0.0),
+        )
     whole, deep = None, np.zeros((problem.dimension, 0))
     if problem.dimension <= _LARGEST_CHECKED or problem.function or problem.field == "complex":
         whole = _WholeBox(problem, session)
@@ -240,9 +169,11 @@ def global_value(problem: Problem, session: Session) -> Finding:
     candidates, is_complete = (
         search(problem, deep, session.generator) if problem.field == "real" else ([], False)
     )
-    point, inexact, is_thorough = _worst_point(problem, candidates, session)
+    points = Points(problem, session)
+    points.go_through(candidates)
+    point = points.best
     if whole is None and point and (not point.decision.obstacle or problem.dimension > MAX_DIMENSION):
-        return replace(point, one_sided=True)
+        return replace(points.qualified(point), one_sided=True)
     if whole is None and candidates and problem.dimension > MAX_DIMENSION:
         why = (
             f"no zero that the search found could be split, and {problem.dimension:,} variables are too many"
@@ -250,7 +181,7 @@ def global_value(problem: Problem, session: Session) -> Finding:
         return Finding(Decision(f"{why} to sample; give `at` for the value at a point"), one_sided=True)
     whole = whole or _WholeBox(problem, session)
     best = whole.held_against(point) if point else whole.finish()
-    history, suspects = whole.measurement.history, _suspects(inexact, best, deep)
+    history, suspects = whole.measurement.history, _suspects(points.inexact, best, deep)
     # A well only bounds λ. It gives the value only if something vouches for the rest of the box.
     is_vouched_for = not best.decision.fault or all(reading.run.is_unbounded for reading in history)
     for well in _wells(problem, suspects[:_MOST_WELLS] * is_vouched_for, session):
@@ -258,4 +189,7 @@ def global_value(problem: Problem, session: Session) -> Finding:
             best = finding.worse_of(best, _finished(well, problem))
     if best.reading is history[-1] and not candidates:
         check_has_zero(whole.prepared, history[-1].run)
-    return replace(best, one_sided=not (is_complete and is_thorough and len(suspects) <= _MOST_WELLS))
+    return replace(
+        points.qualified(best),
+        one_sided=not (is_complete and points.is_thorough and len(suspects) <= _MOST_WELLS),
+    )

@@ -1,6 +1,6 @@
 """The answer for one place, and the pure rules by which two answers are compared."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -80,6 +80,22 @@ def worse_of(best: Finding, other: Finding) -> Finding:
         else other.chance_above(first.order) > calibration.BOX_HIGHER_ORDER
     )
     return other if is_higher else best
+
+
+def allowing_for(best: Finding, unsettled: Sequence[Finding]) -> Finding:
+    """Withhold what a point that could not be settled may overturn. Each finding bounds that point."""
+    if best.decision.obstacle or not all(may_be_worse(each, best) for each in unsettled):
+        return best
+    ties = [
+        each
+        for each in unsettled
+        if each.decision.interval and not each.decision.is_below(best.decision, 0.5)
+    ]
+    if not ties:
+        return best.doubted("a zero that may be more singular could be neither split nor sampled")
+    highest = min(max(each.decision.orders, default=1) for each in ties)
+    orders = tuple(range(least := _least_order(best.decision), max(highest, least + 1) + 1))
+    return replace(best, decision=replace(best.decision, order=None, orders=orders))
 
 
 def is_lower(box: Finding, point: Decision) -> bool:

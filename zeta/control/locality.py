@@ -2,10 +2,12 @@
 itself."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -60,11 +62,6 @@ class Neighbourhood:
     def screen(self) -> Finding:
         return found_by(self._first, self._first.pilot())
 
-    def is_no_worse_than(self, rival: Finding) -> bool:
-        with suppress(InputError):
-            return not may_be_worse(self.screen(), rival)
-        return False
-
     def finish(self, most_work: float) -> Finding:
         """Shrink the neighbourhood until a smaller one shows the same."""
         shrink, current = 1.0, self._first
@@ -92,37 +89,55 @@ class Neighbourhood:
 
 
 class LocalValue:
-    """The value at the point of a local problem. `accuracy` counts the bits of a point that is
-    approximate.
+    """The value at the point of a local problem. `accuracy` counts the bits of a point that is approximate.
 
-    The `bounds` are the polynomials that were tried for the core. Each is at least as singular as the point,
-    so the splitting stops at one that is no worse than the `rival`.
+    The `bounds` are the polynomials that were tried for the core. Each is at least as singular as the point.
     """
 
-    def __init__(
-        self, problem: Problem, session: Session, accuracy: int | None = None, rival: Finding | None = None
-    ) -> None:
-        self._problem, self._session = problem, session
-        self.bounds: list[Neighbourhood] = []
-
-        def suffices(bound: Split) -> bool:
-            assert bound.core
-            self.bounds.append(Neighbourhood(bound.core, bound, session))
-            return rival is not None and self.bounds[-1].is_no_worse_than(rival)
-
+    def __init__(self, problem: Problem, session: Session, accuracy: int | None = None) -> None:
+        self._problem, self._session, self._is_exact = problem, session, accuracy is None
+        self._whole, self._parts = Neighbourhood(problem, None, session), dict[Split, Neighbourhood]()
+        self.split: Split | None = None
+        self.bounds: dict[Split, None] = {}
         can_split = session.splits and problem.field == "real"
         self._germ = germ_at(problem, accuracy) if can_split and problem.function is None else None
-        self.split = (
-            split_germ(self._germ, session.deep_points, session.splits_known, suffices)
-            if self._germ
-            else None
-        )
-        if can_split and problem.function is not None:
-            is_plain = problem.gives_residuals and problem.jacobian and not (problem.where or problem.prior)
-            rank = constant_rank(problem) if is_plain else None
-            self.split = Split(rank, Fraction(1), None) if rank else None
-        self._part = self.split and self.split.core and Neighbourhood(self.split.core, self.split, session)
-        self._whole = Neighbourhood(problem, None, session)
+        is_plain = problem.gives_residuals and problem.jacobian and not (problem.where or problem.prior)
+        if can_split and is_plain and (rank := constant_rank(problem)):
+            self.split = Split(rank, Fraction(1), None)
+
+    def try_to_split(self, rival: Finding | None = None, patience: float = 1.0) -> Self:
+        """Seek the core, but stop at a bound that is no worse than the rival."""
+
+        def suffices(bound: Split) -> bool:
+            self.bounds[bound] = None
+            return rival is not None and self._is_no_worse(bound, rival)
+
+        if self._germ:
+            session, germ = self._session, replace(self._germ, patience=patience)
+            self.split = split_germ(germ, session.deep_points, session.splits_known, suffices)
+        return self
+
+    @property
+    def can_be_measured(self) -> bool:
+        """At an approximate point, only a series can do without the errors."""
+        return self._is_exact or bool(self.split and not self.split.ceiling)
+
+    def _part(self, split: Split) -> Neighbourhood:
+        assert split.core
+        return self._parts.setdefault(split, Neighbourhood(split.core, split, self._session))
+
+    def _is_no_worse(self, bound: Split, rival: Finding) -> bool:
+        with suppress(InputError):
+            return not may_be_worse(self._part(bound).screen(), rival)
+        return False
+
+    def bounding_findings(self) -> Iterator[Finding]:
+        for bound in self.bounds:
+            with suppress(InputError):
+                yield self._part(bound).screen()
+
+    def is_bounded_by(self, rival: Finding) -> bool:
+        return any(self._is_no_worse(bound, rival) for bound in reversed(self.bounds))
 
     def _regular(self, split: Split) -> Finding:
         return Finding(regular(split.offset, self._session.tolerance), split=split)
@@ -131,14 +146,13 @@ class LocalValue:
         """Tell from pilots whether the point has to be measured in full."""
         if (split := self.split) and not split.ceiling:
             return not split.is_bound and may_be_worse(
-                self._part.screen() if self._part else self._regular(split), rival
+                self._part(split).screen() if split.core else self._regular(split), rival
             )
-        is_bounded = any(bound.is_no_worse_than(rival) for bound in reversed(self.bounds))
-        return not is_bounded and may_be_worse(self._whole.screen(), rival)
+        return not self.is_bounded_by(rival) and may_be_worse(self._whole.screen(), rival)
 
     def finish(self, most_work: float = math.inf) -> Finding:
         if split := self.split:
-            found = self._part.finish(most_work) if self._part else self._regular(split)
+            found = self._part(split).finish(most_work) if split.core else self._regular(split)
             interval = found.decision.interval
             if split.ceiling is None or (interval and interval.high < split.ceiling):
                 return found

@@ -10,16 +10,17 @@ from flint import arb, ctx
 
 from zeta.coordinates import Coordinate, coordinate
 from zeta.formula.balls import BALLS, ball, midpoint
-from zeta.formula.calculus import evaluate, gradients
-from zeta.formula.expression import Expr, add, symbol, walk
+from zeta.formula.calculus import evaluate
+from zeta.formula.expression import Expr, symbol, walk
 from zeta.formula.signs import sign_at
 from zeta.machine.codes import Floats
 from zeta.minimum.numbers import closed_form
 from zeta.prepare.batch import Batch
 from zeta.prepare.regions import default_centre, make_region, tightened
 from zeta.problem import Problem
+from zeta.search.deflation import SMALL, deflated_formulas
 from zeta.search.landmarks import Landmarks, landmarks_of
-from zeta.search.strata import SMALL, Equations, Zero, special_zeros
+from zeta.search.strata import Equations, Zero, special_zeros
 from zeta.target.compiled import CompiledFormulas
 
 # The number of walkers is chosen so that one step of all of them takes about this many operations.
@@ -81,42 +82,29 @@ class Candidate:
         ]
         return [*active, *(x[j] - sign * x[k] for j, k, sign in stratum.ties)]
 
-    def _deflation(self) -> tuple[list[Expr], dict[str, Fraction]]:
-        """Return the conditions J·v = 0 that keep a lowered rank, and the values of their new variables v."""
-        if self.zero.stratum.rank is None:
-            return [], {}
-        point, names = self.zero.point[None], list(self.equations.landmarks.box)
-        vectors = self.equations.deflation(point, self.equations.ranks(point))[0][0]
-        rows = gradients(next(iter(self.equations.landmarks.factors)))
-        conditions = [
-            add(*(slope * symbol(f"{name} {k}") for name, slope in row.items()))
-            for k in range(len(vectors))
-            for row in rows
-        ]
-        return conditions, {f"{names[j]} {k}": Fraction(x) for (k, j), x in np.ndenumerate(vectors)}
-
     def _refined(self) -> dict[str, Fraction] | None:
         """Refine the point by Newton's method, with a Jacobian in floats and residuals in high precision."""
-        deflation, vectors = self._deflation()
-        conditions, start, pins = (
-            [*self._conditions, *deflation],
-            self.rough | vectors,
-            self.zero.stratum.pins,
-        )
-        moving = [name for j, name in enumerate(start) if j not in pins]
-        jacobian = CompiledFormulas(conditions, list(start))(
-            np.array([[*self.zero.point, *vectors.values()]], float)
-        )[1][0]
+        stratum, start, deflated = self.zero.stratum, self.rough, list[Expr]()
+        for _ in stratum.ranks:
+            deflated, start = deflated_formulas(
+                deflated or next(iter(self.equations.landmarks.factors)), start
+            )
+        conditions = list(dict.fromkeys([*self._conditions, *deflated]))
+        moving = [name for j, name in enumerate(start) if j not in stratum.pins]
+        jacobian = CompiledFormulas(conditions, list(start))(np.array([list(start.values())], float))[1][0]
         if not np.isfinite(jacobian).all():
             return None
-        inverse = np.linalg.pinv(jacobian[:, [name in moving for name in start]], rtol=SMALL**1.5)
+        inverse = np.linalg.pinv(
+            jacobian[:, [name in moving for name in start]],
+            rtol=SMALL ** (1 if len(stratum.ranks) > 1 else 1.5),
+        )
         with ctx.workprec(ACCURACY + 128):
             point, last = {name: ball(value) for name, value in start.items()}, arb(1)
             while True:
                 values = [value.mid() for value in evaluate(conditions, point, BALLS)]
                 if (size := max(map(abs, values))) < arb(2) ** -(ACCURACY + 64):
-                    return self.rough | {
-                        name: midpoint(point[name]) for name in moving if name not in vectors
+                    return {
+                        name: midpoint(point[name]) if name in moving else x for name, x in self.rough.items()
                     }
                 # The Jacobian of a multiple zero is singular, and then a step gains only a bit or two.
                 if not size < last / 1000:
@@ -216,6 +204,7 @@ def _candidates(
         )[1]
         kind = (
             round(least * (len(through) == 1), 9),
+            -len(zero.stratum.ranks),
             -len(owners),
             -int(count),
             tuple(np.sort(-equal).tolist()),

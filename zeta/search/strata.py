@@ -13,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from zeta.machine.codes import Floats, Integers
+from zeta.search.deflation import SMALL, deflate
 from zeta.search.landmarks import MOST_PINNED_SINGLY, Landmarks
 from zeta.target.zeros import gauss_newton
 
@@ -27,11 +28,8 @@ _SOFT = 1e-4
 # so they find the zeros at which its components coincide.
 _MARGIN = 0.08
 _MOST_TIES = 8
-# Singular values and parts of the formula below this count as zero.
-SMALL = 1e-7
-# The rank is lowered by asking this many general vectors of the would-be kernel to be in it. The differences
-# along them have this step, as a share of each side.
-KERNEL_VECTORS, _DIFFERENCE = 3, 1e-8
+# A second deflation rests on differences, which leave about this much.
+_DIFFERENCED_ZERO = 1e-8
 _SIMPLE_VALUES = tuple(map(Fraction, (1, 0.5, -1)))
 
 T = TypeVar("T")
@@ -41,14 +39,14 @@ T = TypeVar("T")
 class Stratum:
     """`active` numbers the vectors that vanish. A tie (j, k, s) stands for x_j = s·x_k. With `is_arbitrary`,
     a variable was pinned at a value of no special meaning, so the zero is one of a continuous family. The
-    first factor's Jacobian has at most the `rank`, if one is given."""
+    first factor is deflated to the `ranks`."""
 
     active: frozenset[int] = frozenset()
     pins: Mapping[int, Fraction] = field(default_factory=dict)
     ties: tuple[tuple[int, int, int], ...] = ()
     margin: float = 0.0
     is_arbitrary: bool = False
-    rank: int | None = None
+    ranks: tuple[int, ...] = ()
 
     def pinned(self, pins: Mapping[int, Fraction]) -> "Stratum":
         return replace(self, pins={**self.pins, **pins})
@@ -99,26 +97,20 @@ class Equations:
                 is_zero = np.abs(self(point[None])[0][0]) < _ROUGH_ZERO
             yield from (k for k in range(len(self.landmarks.factors)) if is_zero[self.owners == k].all())
 
-    def ranks(self, points: Floats) -> Integers:
-        with np.errstate(all="ignore"):
-            jacobians = np.nan_to_num(self(points)[1][:, self.owners == 0] * (self.high - self.low))
-        return np.asarray((np.linalg.svd(jacobians, compute_uv=False) > SMALL).sum(axis=1))
+    def deflated(self, points: Floats, ranks: Integers) -> tuple[Floats, Floats]:
+        """Return the first factor and its Jacobian, deflated once for each of the ranks that a point has."""
+        if not ranks.shape[1]:
+            values, jacobian = self(points)
+            return values[:, self.owners == 0], jacobian[:, self.owners == 0]
+        return deflate(self.deflated, points, ranks, self.high - self.low)
 
-    def deflation(self, points: Floats, ranks: Integers) -> tuple[Floats, Floats, Floats]:
-        """Return vectors v across the first factor's strongest directions, of which each point has its rank,
-        as (points, vectors, variables). Also return J·v as residuals, and their Jacobian."""
-        rows, widths, (count, size) = self.owners == 0, self.high - self.low, points.shape
-        jacobians = np.nan_to_num(self(points)[1][:, rows] * widths, posinf=0, neginf=0)
-        left, _, right = np.linalg.svd(jacobians, full_matrices=False)
-        is_strong = np.arange(right.shape[1]) < ranks[:, None]
-        left, right = left * is_strong[:, None], right * is_strong[:, :, None]
-        vectors = np.random.default_rng(0).normal(size=(KERNEL_VECTORS, size)) / size**0.5
-        vectors = vectors - vectors @ right.mT @ right
-        moved = self((points[:, None] + _DIFFERENCE * widths * vectors).reshape(-1, size))[1][:, rows]
-        changes = (moved.reshape(count, KERNEL_VECTORS, -1, size) - jacobians[:, None] / widths) / _DIFFERENCE
-        # The vectors turn as the point moves, which takes up any change along the strong directions.
-        changes -= left[:, None] @ (left.mT[:, None] @ changes)
-        return vectors * widths, (vectors @ jacobians.mT).reshape(count, -1), changes.reshape(count, -1, size)
+    def ranks(self, points: Floats, earlier: Integers) -> Integers:
+        """Return the earlier ranks, and after them that of the system that they deflate."""
+        with np.errstate(all="ignore"):
+            jacobians = np.nan_to_num(
+                self.deflated(points, earlier)[1] * (self.high - self.low), posinf=0, neginf=0
+            )
+        return np.column_stack([earlier, (np.linalg.svd(jacobians, compute_uv=False) > SMALL).sum(axis=1)])
 
     def solve(self, strata: Sequence[Stratum], starts: Floats) -> list[Zero]:
         count, widths = len(strata), self.high - self.low
@@ -134,7 +126,7 @@ class Equations:
             for row, (j, k, sign) in zip(ties[lane], stratum.ties, strict=False):
                 row[j], row[k] = 1 / widths[j], -sign / widths[j]
         is_on = is_on[:, self.owners]
-        ranks = np.array([len(widths) if stratum.rank is None else stratum.rank for stratum in strata])
+        ranks = np.array([stratum.ranks for stratum in strata], int)
 
         def system(points: Floats, lanes: Integers) -> tuple[Floats, Floats]:
             values, jacobian = self(points)
@@ -142,8 +134,8 @@ class Equations:
             counts = is_on[lanes] | (self._is_wall & (values < 0))
             values, jacobian[~counts] = np.where(counts, values, 0), 0
             parts = [(values, jacobian), ((ties[lanes] @ points[:, :, None])[:, :, 0], ties[lanes])]
-            if ranks.min() < len(widths):
-                parts.append(self.deflation(points, ranks[lanes])[1:])
+            if ranks.size:
+                parts.append(self.deflated(points, ranks[lanes]))
             return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
 
         points, left = gauss_newton(system, starts, low, high)
@@ -334,16 +326,16 @@ class _Walker:
             self._takes((yield request))
         return (yield from self._specialise())
 
-    def deflate(self, start: Floats, rank: int, is_general: bool) -> Walk:
-        """Seek zeros below this rank, such as those where a spare topic is a mixture of the others. No pin or
-        tie need describe them. With `is_general`, the walk ends at the first that it finds of the lowest
-        rank."""
-        self._zero = yield Stratum(frozenset({0}), rank=rank - 1), start
-        if not self._zero.left < _ZERO:
+    def deflate(self, start: Floats, ranks: Sequence[int], is_general: bool) -> Walk:
+        """Seek zeros at which the last of these ranks is lower. With `is_general`, the walk ends at the first
+        zero that it finds of the lowest rank."""
+        *earlier, rank = ranks
+        self._zero = yield Stratum(frozenset({0}), ranks=(*earlier, rank - 1)), start
+        if not self._zero.left < (_DIFFERENCED_ZERO if earlier else _ZERO):
             return None
-        while self._zero.stratum.rank:
+        for lower in reversed(range(max(earlier, default=0), rank - 1)):
             if not self._takes(
-                (yield replace(self._zero.stratum, rank=self._zero.stratum.rank - 1), self._zero.point)
+                (yield replace(self._zero.stratum, ranks=(*earlier, lower)), self._zero.point)
             ):
                 break
         if not is_general:
@@ -399,16 +391,32 @@ def special_zeros(equations: Equations, starts: Floats, generator: np.random.Gen
     ]
     ends += _ends(equations, walks)
     # A single equation has its gradient among the sites, and a black box's differences are too rough.
-    if not ends or [len(factor) > 1 for factor in marks.factors] != [True]:
-        return ends
-    ranks = equations.ranks(points := np.array([end.point for end in ends]))
-    # Every third start is a deep particle, which lies near the lower rank if the volume does.
-    lowest, count = points[ranks == ranks.min()], len(starts) // 12 * (ranks.min() > 0)
-    walks = [
-        _Walker(equations, generator).deflate(start, int(ranks.min()), turn % 2 == 0)
-        for turn, start in enumerate([*starts[::3][:count], *lowest[:count]])
-    ]
-    return ends + _ends(equations, walks)
+    if ends and [len(factor) > 1 for factor in marks.factors] == [True]:
+        ends += _deflated_zeros(equations, ends, starts[::3][: len(starts) // 12], generator)
+    return ends
+
+
+def _deflated_zeros(
+    equations: Equations, ends: list[Zero], deep: Floats, generator: np.random.Generator
+) -> list[Zero]:
+    """Seek a lower rank than any of these zeros has, and then a lower rank of the core's quadratic terms. The
+    deep particles lie near such zeros if the volume does."""
+    found, lowest = list[Zero](), np.zeros((1, 0), int)
+    points = np.array([end.point for end in ends])
+    for level in range(2 if len(deep) else 0):
+        ranks = equations.ranks(points, lowest.repeat(len(points), axis=0))
+        points, lowest = points[ranks[:, -1] == ranks[:, -1].min()], ranks[[ranks[:, -1].argmin()]]
+        if lowest[0, -1] > lowest[0, :-1].max(initial=0):
+            walks = [
+                _Walker(equations, generator).deflate(start, lowest[0].tolist(), level > 0 or turn % 2 == 0)
+                for turn, start in enumerate([*deep, *points[: len(deep)]])
+            ]
+            found += _ends(equations, walks)
+        if found and not level:
+            points = np.array([end.point for end in found])
+            ranks = equations.ranks(points, np.zeros((len(points), 0), int))
+            points, lowest = points[ranks[:, 0] == ranks.min()], ranks[[ranks.argmin()]]
+    return found
 
 
 def _ends(equations: Equations, walks: list[Walk]) -> list[Zero]:

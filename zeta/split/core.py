@@ -181,7 +181,7 @@ def split_germ(
             attempt = partial(_expanded, rest, probe=probe, shown=degree, known=known, suffices=suffices)
             if found := _on_a_fine_grid(rest, attempt, germ.accuracy or MOST_BITS):
                 return found
-    if not (rest.rank and is_exact):
+    if not (rest.rank and is_exact and germ.patience >= 1):
         return None
     names = symbols([*rest.residuals, *rest.measure])
     at = {name: value for name, value in rest.point.items() if name in names}

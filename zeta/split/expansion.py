@@ -31,8 +31,9 @@ _USUAL_DEGREE = 16
 _STEADY_DEGREES = 2
 # The tests are made this far inside the radius of convergence, or at this one if nothing shows it.
 _EDGE, USUAL_RADIUS = 16, 2.0**-6
-# Products of terms that take about as long as one test.
-_CHEAP = 1e5
+# Products of terms that take about as long as one test, and as long as an expansion may, which is a few
+# seconds.
+_CHEAP, _MOST_PRODUCTS = 1e5, 2e7
 
 
 class Core(NamedTuple):
@@ -91,7 +92,8 @@ class Expansion:
         self._germ, self._implicit, self._names, self._probe = germ, implicit, names, probe
         # A loss is like the square of the formula that it is applied to.
         self._shown, self._whole = shown, max(shown, germ.whole_degree * (2 if implicit.signs else 1))
-        self._ring = Ring(len(names), implicit.grid)
+        self._first_tested = shown if shown > CHECKED_DEGREE else 2
+        self._ring = Ring(len(names), implicit.grid, germ.patience * _MOST_PRODUCTS)
         self._measure = collected([part.whole for part in recentred(germ.measure, germ.point, local=True)])
         self._walls, self._bound = self._measure[: len(germ.where)], set(symbols(germ.measure))
         # Initial forms are a limit of rescalings, which would change a curved wall too. Beside the wall y ≥
@@ -272,7 +274,11 @@ class Expansion:
                 each.derivative(j).parts for each in core if each.parts for j in free
             ):
                 raise RankTooLow
-            if ring.is_exact or ring.degree >= (self._shown if self._shown > CHECKED_DEGREE else 2):
+            if (
+                ring.is_exact
+                or ring.degree >= self._first_tested
+                or (ring.degree > 1 and ring.spent < _CHEAP)
+            ):
                 yield core, list(solution.values())
             if ring.degree >= max(self._whole + _STEADY_DEGREES, _USUAL_DEGREE):
                 return
@@ -296,12 +302,12 @@ class Expansion:
                 guess = None
             plain = [(initial, Weights())] if self._is_conic or not initial else []
             for forms, weights in [*plain, *self._weighted(previous, degree - 1)]:
-                if guess or (support := _supports(forms)) in tried:
+                if guess or (attempt := (_supports(forms), degree >= self._first_tested)) in tried:
                     continue
-                tried.add(support)
+                tried.add(attempt)
                 if (bound := self._bound_from(forms)) and suffices(bound):
                     return known.setdefault(outlines, bound)
-                guess = self._guess(forms, radius, weights)
+                guess = self._guess(forms, radius, weights) if degree >= self._first_tested else None
                 if guess and later and not self._survives(guess, later, radius):
                     guess = None
             # This test is made in floats, which cannot see a term of high degree, so the series must show

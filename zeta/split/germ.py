@@ -42,7 +42,8 @@ class Germ:
     `bits` is the precision to start from. If the point only approximates a zero, `accuracy` counts its bits.
 
     `where` holds only the inequalities that pass through the point, and `prior` only the factors that are
-    zero or infinite there. `rank` counts the directions that have been split off already.
+    zero or infinite there. `rank` counts the directions that have been split off already. `patience` is the
+    share of the usual work that an expansion may take.
     """
 
     residuals: tuple[Expr, ...]
@@ -53,6 +54,7 @@ class Germ:
     bits: int
     accuracy: int | None = None
     rank: int = 0
+    patience: float = 1.0
 
     @property
     def measure(self) -> tuple[Expr, ...]:

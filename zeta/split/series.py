@@ -18,9 +18,7 @@ from zeta.split.elimination import Grid
 Form: TypeAlias = Any
 Monomial = tuple[int, ...]
 
-# Products of two terms that one expansion may spend, which is a few seconds.
-_MOST_PRODUCTS = 2e7
-# One call of FLINT costs as much as this many products.
+# One call of FLINT costs as much as this many products of two terms.
 _CALL = 15
 
 # Each takes a series in one variable, and loses no bits to cancellation that the grid has no room for.
@@ -47,7 +45,8 @@ class TooLarge(Exception):
 class Ring:
     """Series that are cut off past `degree`. `is_exact` stays true while nothing has been cut off."""
 
-    def __init__(self, size: int, grid: Grid) -> None:
+    def __init__(self, size: int, grid: Grid, most_products: float) -> None:
+        self._most_products = most_products
         self.size, self.grid, self.degree, self.is_exact = size, grid, 0, True
         self.context = fmpz_mpoly_ctx.get(("z", max(size, 1)), "lex")
         self.zero, self._one, self.spent = self.context.constant(0), self.context.constant(grid.one), 0.0
@@ -56,7 +55,7 @@ class Ring:
 
     def spend(self, products: int) -> None:
         self.spent += products * self._price
-        if self.spent > _MOST_PRODUCTS:
+        if self.spent > self._most_products:
             raise TooLarge
 
     def constant(self, value: int) -> Series:
