@@ -27,6 +27,7 @@ from zeta.target.compiled import CompiledFormulas
 _STEP_WORK, _FEWEST_WALKERS, _MOST_WALKERS = 1e8, 2, 48
 # An irrational zero is refined to this many bits.
 ACCURACY = 1024
+_FEWEST_VECTORS, _MOST_ENTRIES = 3, 300
 _LARGEST_DENOMINATOR, _SIMPLE_ERROR = 10**5, 1e-40
 
 
@@ -85,9 +86,12 @@ class Candidate:
     def _refined(self) -> dict[str, Fraction] | None:
         """Refine the point by Newton's method, with a Jacobian in floats and residuals in high precision."""
         stratum, start, deflated = self.zero.stratum, self.rough, list[Expr]()
+        # The whole kernel is kept where that is cheap, since a few vectors may leave the point too free.
+        most = _MOST_ENTRIES // len(start) if len(stratum.ranks) == 1 else 0
+        count = max(min(len(start) - sum(stratum.ranks), most), _FEWEST_VECTORS)
         for _ in stratum.ranks:
             deflated, start = deflated_formulas(
-                deflated or next(iter(self.equations.landmarks.factors)), start
+                deflated or next(iter(self.equations.landmarks.factors)), start, count
             )
         conditions = list(dict.fromkeys([*self._conditions, *deflated]))
         moving = [name for j, name in enumerate(start) if j not in stratum.pins]

@@ -1,12 +1,13 @@
 """Equations for the zeros at which a system's Jacobian J has a low rank.
 
 A spare topic that is a mixture of the others makes such a zero, and no pin or tie describes it. The rank is
-at most ρ where J·v = 0 for general vectors v across the ρ strongest directions of J. Adding those equations
-is called deflation. The Jacobian of a deflated system holds the core's quadratic terms, so deflating it once
+at most ρ where J·v = 0 for the vectors v across the ρ strongest directions of J. Adding those equations is
+called deflation. The Jacobian of a deflated system holds the core's quadratic terms, so deflating it once
 more finds the zeros at which those degenerate.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -23,48 +24,73 @@ _VECTORS = 3
 _STEP = 1e-5
 
 
-def _general_vectors(size: int) -> Floats:
-    return np.random.default_rng(size).normal(scale=size**-0.5, size=(_VECTORS, size))
+def _general_vectors(count: int, size: int, seed: int) -> Floats:
+    return np.random.default_rng(seed).normal(scale=size**-0.5, size=(count, size))
 
 
-def deflate(
-    system: Callable[[Floats, Integers], tuple[Floats, Floats]],
-    points: Floats,
-    ranks: Integers,
-    widths: Floats,
-) -> tuple[Floats, Floats]:
-    """Add the equations for each point's last rank to a system that takes the points and their other
-    ranks."""
-    (count, size), (values, jacobian) = points.shape, system(points, ranks[:, :-1])
-    left, _, right = np.linalg.svd(np.nan_to_num(jacobian * widths, posinf=0, neginf=0), full_matrices=False)
-    is_strong = np.arange(right.shape[1]) < ranks[:, -1:]
-    left, right = left * is_strong[:, None], right * is_strong[:, :, None]
-    vectors = (_general_vectors(size) - _general_vectors(size) @ right.mT @ right) * widths
-    repeated = ranks[:, :-1].repeat(_VECTORS, axis=0)
-    ahead, behind = (
-        system((points[:, None] + step * vectors).reshape(-1, size), repeated)[1] for step in (_STEP, -_STEP)
-    )
-    changes = (ahead - behind).reshape(count, _VECTORS, -1, size) / (2 * _STEP)
-    # The vectors turn as the point moves, which takes up any change along the strong directions.
-    changes -= left[:, None] @ (left.mT[:, None] @ changes)
-    return (
-        np.hstack([values, (vectors @ jacobian.mT).reshape(count, -1)]),
-        np.hstack([jacobian, changes.reshape(count, -1, size)]),
-    )
+@dataclass(frozen=True)
+class Deflation:
+    """`ranks` has a row for each point, and a column for each deflation. `seed` picks the general vectors."""
+
+    function: Callable[[Floats], tuple[Floats, Floats]]
+    widths: Floats
+    seed: int = 0
+
+    def __call__(self, points: Floats, ranks: Integers, is_solved: bool = False) -> tuple[Floats, Floats]:
+        """Return the deflated system and its Jacobian.
+
+        A few general vectors also pass at points that merely suit them. So a system that `is_solved` has the
+        strongest of the other directions too, which cannot be differenced since it jumps.
+        """
+        if not ranks.shape[1]:
+            return self.function(points)
+        (count, size), (values, jacobian) = points.shape, self(points, ranks[:, :-1])
+        left, _, right = np.linalg.svd(self._scaled(jacobian), full_matrices=False)
+        next_strongest = right[np.arange(count), ranks[:, -1].clip(max=right.shape[1] - 1), None]
+        is_strong = np.arange(right.shape[1]) < ranks[:, -1:]
+        left, right = left * is_strong[:, None], right * is_strong[:, :, None]
+        general = _general_vectors(_VECTORS, size, self.seed + ranks.shape[1])
+        vectors = (
+            np.hstack([general - general @ right.mT @ right, *[next_strongest] * is_solved]) * self.widths
+        )
+        repeated = ranks[:, :-1].repeat(vectors.shape[1], axis=0)
+        ahead, behind = (
+            self((points[:, None] + step * vectors).reshape(-1, size), repeated)[1]
+            for step in (_STEP, -_STEP)
+        )
+        changes = (ahead - behind).reshape(count, vectors.shape[1], -1, size) / (2 * _STEP)
+        # The vectors turn as the point moves, which takes up any change along the strong directions.
+        changes -= left[:, None] @ (left.mT[:, None] @ changes)
+        return (
+            np.hstack([values, (vectors @ jacobian.mT).reshape(count, -1)]),
+            np.hstack([jacobian, changes.reshape(count, -1, size)]),
+        )
+
+    def _scaled(self, jacobian: Floats) -> Floats:
+        return np.nan_to_num(jacobian * self.widths, posinf=0, neginf=0)
+
+    def ranks(self, points: Floats, deflations: int) -> Integers:
+        """Return the ranks that the points have, before each of this many deflations."""
+        ranks = np.zeros((len(points), 0), int)
+        for _ in range(deflations):
+            with np.errstate(all="ignore"):
+                sizes = np.linalg.svd(self._scaled(self(points, ranks)[1]), compute_uv=False)
+            ranks = np.column_stack([ranks, (sizes > SMALL).sum(axis=1)])
+        return ranks
 
 
 def deflated_formulas(
-    formulas: Sequence[Expr], point: Mapping[str, Fraction]
+    formulas: Sequence[Expr], point: Mapping[str, Fraction], count: int
 ) -> tuple[list[Expr], dict[str, Fraction]]:
-    """Add the equations that keep the rank at a point. The entries of the vectors become variables, and their
-    values are added to the point."""
+    """Add the equations that keep the rank at a point, for this many vectors. Their entries become variables,
+    whose values are added to the point."""
     names, start = list(point), np.array([list(point.values())], float)
     jacobian = np.nan_to_num(CompiledFormulas(formulas, names)(start)[1][0], posinf=0, neginf=0)
-    vectors = _general_vectors(len(names))
+    vectors = _general_vectors(count, len(names), len(names))
     vectors -= vectors @ np.linalg.pinv(jacobian, rtol=SMALL) @ jacobian
     slopes, more = (
         gradients(formulas),
-        [{name: f"{name} {len(names)} {k}" for name in names} for k in range(_VECTORS)],
+        [{name: f"{name} {len(names)} {k}" for name in names} for k in range(count)],
     )
     equations = [
         add(*(slope * symbol(new[name]) for name, slope in row.items())) for new in more for row in slopes

@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from zeta.machine.codes import Floats, Integers
-from zeta.search.deflation import SMALL, deflate
+from zeta.search.deflation import Deflation
 from zeta.search.landmarks import MOST_PINNED_SINGLY, Landmarks
 from zeta.target.zeros import gauss_newton
 
@@ -97,20 +97,9 @@ class Equations:
                 is_zero = np.abs(self(point[None])[0][0]) < _ROUGH_ZERO
             yield from (k for k in range(len(self.landmarks.factors)) if is_zero[self.owners == k].all())
 
-    def deflated(self, points: Floats, ranks: Integers) -> tuple[Floats, Floats]:
-        """Return the first factor and its Jacobian, deflated once for each of the ranks that a point has."""
-        if not ranks.shape[1]:
-            values, jacobian = self(points)
-            return values[:, self.owners == 0], jacobian[:, self.owners == 0]
-        return deflate(self.deflated, points, ranks, self.high - self.low)
-
-    def ranks(self, points: Floats, earlier: Integers) -> Integers:
-        """Return the earlier ranks, and after them that of the system that they deflate."""
-        with np.errstate(all="ignore"):
-            jacobians = np.nan_to_num(
-                self.deflated(points, earlier)[1] * (self.high - self.low), posinf=0, neginf=0
-            )
-        return np.column_stack([earlier, (np.linalg.svd(jacobians, compute_uv=False) > SMALL).sum(axis=1)])
+    def first_factor(self, points: Floats) -> tuple[Floats, Floats]:
+        values, jacobian = self(points)
+        return values[:, self.owners == 0], jacobian[:, self.owners == 0]
 
     def solve(self, strata: Sequence[Stratum], starts: Floats) -> list[Zero]:
         count, widths = len(strata), self.high - self.low
@@ -135,7 +124,7 @@ class Equations:
             values, jacobian[~counts] = np.where(counts, values, 0), 0
             parts = [(values, jacobian), ((ties[lanes] @ points[:, :, None])[:, :, 0], ties[lanes])]
             if ranks.size:
-                parts.append(self.deflated(points, ranks[lanes]))
+                parts.append(Deflation(self.first_factor, widths)(points, ranks[lanes], is_solved=True))
             return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
 
         points, left = gauss_newton(system, starts, low, high)
@@ -401,21 +390,27 @@ def _deflated_zeros(
 ) -> list[Zero]:
     """Seek a lower rank than any of these zeros has, and then a lower rank of the core's quadratic terms. The
     deep particles lie near such zeros if the volume does."""
-    found, lowest = list[Zero](), np.zeros((1, 0), int)
-    points = np.array([end.point for end in ends])
-    for level in range(2 if len(deep) else 0):
-        ranks = equations.ranks(points, lowest.repeat(len(points), axis=0))
-        points, lowest = points[ranks[:, -1] == ranks[:, -1].min()], ranks[[ranks[:, -1].argmin()]]
-        if lowest[0, -1] > lowest[0, :-1].max(initial=0):
+    # The ranks are read with other vectors than those that the walkers have satisfied.
+    check, found = Deflation(equations.first_factor, equations.high - equations.low, seed=2), list[Zero]()
+
+    def ranks(zeros: Sequence[Zero], deflations: int) -> list[list[int]]:
+        return (
+            list(check.ranks(np.array([zero.point for zero in zeros]), deflations).tolist()) if zeros else []
+        )
+
+    for deflations in (1, 2) if len(deep) else ():
+        known = ranks(ends := found or ends, deflations)
+        *earlier, rank = lowest = min(known)
+        ends = [end for end, own in zip(ends, known, strict=True) if own == lowest]
+        if rank > max(earlier, default=0):
             walks = [
-                _Walker(equations, generator).deflate(start, lowest[0].tolist(), level > 0 or turn % 2 == 0)
-                for turn, start in enumerate([*deep, *points[: len(deep)]])
+                _Walker(equations, generator).deflate(start, lowest, deflations > 1 or turn % 2 == 0)
+                for turn, start in enumerate([*deep, *(end.point for end in ends[: len(deep)])])
             ]
-            found += _ends(equations, walks)
-        if found and not level:
-            points = np.array([end.point for end in found])
-            ranks = equations.ranks(points, np.zeros((len(points), 0), int))
-            points, lowest = points[ranks[:, 0] == ranks.min()], ranks[[ranks.argmin()]]
+            reached = _ends(equations, walks)
+            found += [
+                end for end, own in zip(reached, ranks(reached, deflations), strict=True) if own < lowest
+            ]
     return found
 
 
