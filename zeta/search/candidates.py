@@ -18,10 +18,10 @@ from zeta.minimum.numbers import closed_form
 from zeta.prepare.batch import Batch
 from zeta.prepare.regions import default_centre, make_region, tightened
 from zeta.problem import Problem
-from zeta.search.deflation import SMALL, deflated_formulas
 from zeta.search.landmarks import Landmarks, landmarks_of
 from zeta.search.strata import Equations, Zero, special_zeros
 from zeta.target.compiled import CompiledFormulas
+from zeta.target.deflation import SMALL, deflated_formulas
 
 # The number of walkers is chosen so that one step of all of them takes about this many operations.
 _STEP_WORK, _FEWEST_WALKERS, _MOST_WALKERS = 1e8, 2, 48

@@ -13,8 +13,8 @@ from typing import TypeVar
 import numpy as np
 
 from zeta.machine.codes import Floats, Integers
-from zeta.search.deflation import Deflation
 from zeta.search.landmarks import MOST_PINNED_SINGLY, Landmarks
+from zeta.target.deflation import Deflation
 from zeta.target.zeros import gauss_newton
 
 # Residuals of unit size count as zero below the first bound at the start, where a multiple zero may have been

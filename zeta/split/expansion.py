@@ -145,7 +145,7 @@ class Expansion:
         general *= np.sign(deep[:, np.linspace(0, deep.shape[1] - 1, 4).astype(int)])
         return _Guess(
             generators,
-            witness.Sample(names, deep if generators else general, general, idle, floor, weights),
+            witness.Sample(names, deep if generators else general, general, idle, floor, weights, radius),
         )
 
     def _written(self, polynomials: Sequence[Series]) -> tuple[list[Expr], list[dict[str, arb]]]:
@@ -236,7 +236,7 @@ class Expansion:
         # If no coordinate was changed, high precision can show a term that lies beyond the series.
         if agrees and _supports(raw) == _supports(later):
             agrees = witness.keeps_plain_zeros(self._implicit, *guess, radius)
-        return guess if agrees and witness.has_zeros_nearby(self._implicit, guess.sample, reach) else None
+        return guess if agrees and witness.has_zeros_nearby(self._implicit, *guess, reach) else None
 
     def _outline(self, generators: Sequence[Series]) -> Hashable:
         """Describe the germ as far as these polynomials show it, in a way that its mirror images share."""

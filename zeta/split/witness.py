@@ -13,9 +13,10 @@ from flint import arb
 from zeta.formula.balls import BALLS, as_balls
 from zeta.formula.calculus import evaluate
 from zeta.formula.expression import Expr
-from zeta.machine.codes import Floats
+from zeta.machine.codes import Floats, Integers
 from zeta.split.implicit import Implicit
 from zeta.target.compiled import CompiledFormulas
+from zeta.target.deflation import Deflation
 from zeta.target.zeros import ROUNDING, gauss_newton
 
 # Comparable sizes differ by at most this factor, beyond what they do at general points. A term that matters
@@ -27,6 +28,7 @@ _NEGLIGIBLE = math.log(1e6)
 # each step.
 _NEARER = 2.0**-10
 _SPREAD_OUT, _MOST_PATTERNS, _MOST_SHRINKS = 12, 6, 5
+_ZERO = 1e3 * ROUNDING
 _LIFTS = (1e-12, 1e-8, 1e-5, 1e-3)
 # An initial form rarely has a higher degree than this.
 _LEADING_DEGREE = 6
@@ -37,7 +39,7 @@ Core = Callable[[Mapping[str, Any], Any], tuple[Any, Any] | None]
 
 @dataclass(frozen=True)
 class Sample:
-    """Points of the core's variables, in units of the neighbourhood: `deep` ones, where the polynomial's
+    """Points of the core's variables, as multiples of the `unit`: `deep` ones, where the polynomial's
     volume concentrates, and `general` ones. Along the `idle` directions, given as rows, the polynomial is
     constant. Nothing below the floor can be told from rounding. A variable shrinks as the neighbourhood does
     to the power of its weight, which is 1 unless it is given."""
@@ -48,6 +50,7 @@ class Sample:
     idle: Sequence[Mapping[str, arb]]
     log_floor: float
     weights: Mapping[str, float]
+    unit: float
 
     def shifts(self, points: Floats, scales: Floats) -> dict[str, np.ndarray]:
         """Return these points as balls, moved at random along the idle directions, and scaled."""
@@ -174,8 +177,18 @@ def fits_longer_series(
     return bool(_is_comparable(core, polynomials, sample, radius))
 
 
-def has_zeros_nearby(implicit: Implicit, sample: Sample, radius: float) -> bool:
-    """Tell whether the true formulas vanish close to the deep points, as a curved copy of their set would."""
+def _ranks(polynomials: Sequence[Expr], sample: Sample, points: Floats) -> Integers:
+    """Return the rank of the polynomials' Jacobian at each point, counting what floats cannot tell from 0."""
+    compiled = CompiledFormulas(polynomials, sample.names)
+    sizes = np.abs(compiled(sample.unit * sample.general.T)[1]).max(axis=(0, 2))
+    return np.asarray(np.linalg.matrix_rank(compiled(sample.unit * points.T)[1] / sizes[:, None], _ZERO))
+
+
+def has_zeros_nearby(implicit: Implicit, polynomials: Sequence[Expr], sample: Sample, radius: float) -> bool:
+    """Tell whether the true formulas vanish close to the deep points, as a curved copy of their set would.
+
+    Their rank must be as low there too. Otherwise x·y + t⁷ would pass for x·y, whose zeros cross for every t.
+    """
     names, points = list(implicit.point), sample.extremes()
     shifts = sample.shifts(points, np.full(points.shape[1], radius))
     start = np.array([shifts.get(name, np.zeros(points.shape[1])) for name in names], float).T
@@ -188,12 +201,18 @@ def has_zeros_nearby(implicit: Implicit, sample: Sample, radius: float) -> bool:
     )
     weights = 1 / np.where(sizes > 0, sizes, np.inf)
 
-    def system(x: Floats, _: object) -> tuple[Floats, Floats]:
+    def function(x: Floats) -> tuple[Floats, Floats]:
         values, jacobian = compiled(x)
         return values * weights, jacobian * weights[:, None]
+
+    ranks = implicit.rank + _ranks(polynomials, sample, points)[:, None]
+    deflation = Deflation(function, np.full(len(names), radius))
+
+    def system(x: Floats, lanes: Integers) -> tuple[Floats, Floats]:
+        return deflation(x, ranks[lanes], is_solved=True)
 
     # The solved variables may go anywhere, and the others half way to the point.
     reach = np.abs(start).max(axis=1, keepdims=True) / 2 + ROUNDING**0.5
     reach = np.where([name in implicit.echelon.index for name in names], 1.0, reach)
     _, left = gauss_newton(system, centre + start, centre + start - reach, centre + start + reach)
-    return bool(np.mean(left < 1e3 * ROUNDING) >= 0.9)
+    return bool(np.mean(left < _ZERO) >= 0.9)

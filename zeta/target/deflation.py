@@ -46,7 +46,7 @@ class Deflation:
             return self.function(points)
         (count, size), (values, jacobian) = points.shape, self(points, ranks[:, :-1])
         left, _, right = np.linalg.svd(self._scaled(jacobian), full_matrices=False)
-        next_strongest = right[np.arange(count), ranks[:, -1].clip(max=right.shape[1] - 1), None]
+        next_strongest = (np.arange(right.shape[1]) == ranks[:, -1:])[:, None] @ right
         is_strong = np.arange(right.shape[1]) < ranks[:, -1:]
         left, right = left * is_strong[:, None], right * is_strong[:, :, None]
         general = _general_vectors(_VECTORS, size, self.seed + ranks.shape[1])
