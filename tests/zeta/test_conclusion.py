@@ -180,6 +180,24 @@ def test_an_unresolved_box_that_shows_a_logarithm_leaves_the_order_open():
 
 
 @pytest.mark.parametrize(
+    ("bounds", "is_resolved", "orders"),
+    [
+        ([found(0.25, SIMPLE), found(0.5, SIMPLE)], True, (1,)),
+        ([found(0.25, SIMPLE), found(0.5, {3: 1.0})], True, (1, 2, 3)),
+        ([found(0.25, SIMPLE)], False, (1,)),
+    ],
+    ids=["one bound dismisses it", "it may have a higher order", "it may be lower"],
+)
+def test_what_a_point_that_could_not_be_settled_leaves_of_the_answer(bounds, is_resolved, orders):
+    answer = finding.allowing_for(found(0.5, SIMPLE), bounds).decision
+    assert (answer.obstacle is None, answer.orders, answer.order) == (
+        is_resolved,
+        orders,
+        1 if len(orders) == 1 else None,
+    )
+
+
+@pytest.mark.parametrize(
     ("pilot", "is_worth_a_run"),
     [
         (found(0.25, SIMPLE), True),

@@ -5,12 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import sympy
 from flint import ctx
 
+from verify.families import family
 from zeta import Problem, estimate
 from zeta.control import locality
 from zeta.control.measurement import Session
-from zeta.formula.expression import add, substitute, symbol
+from zeta.formula.expression import add, substitute, symbol, symbols
 from zeta.sampler.workers import Workers
 from zeta.search.candidates import search
 from zeta.split import fields, witness
@@ -288,6 +290,25 @@ def test_only_a_mirror_image_takes_over_the_core_of_another_zero(core, is_shared
     assert (first.core is second.core) == is_shared
 
 
+def test_a_tail_that_matters_is_kept_by_weighted_initial_forms():
+    """Three components sit on the true one, and one of them has no weight."""
+    at = {"w1": 0, "w2": "1/3", **{f"b{j}": 2 for j in range(3)}}
+    found = split(Problem(ideal=mixture(3, "2"), at=at, where="w1 >= 0"))
+    [form] = found.core.ideal
+    assert sorted(len(symbols([term])) for term in form.args) == [1, 2]
+
+
+def test_a_split_stops_at_a_bound_that_suffices():
+    germ, offered = germ_at(Problem(ideal="sin(u) - x, x*y + z^3")), []
+    found = split_germ(germ, None, {}, lambda bound: not offered.append(bound))
+    assert (found.is_bound, list(map(str, found.core.ideal)), offered) == (True, ["x*y"], [found])
+
+
+def test_a_term_that_cancellation_hides_still_parts_the_crossing():
+    """Completing the product leaves z·w + v³·x·y³, whose degree is higher than any that the formula shows."""
+    assert_right(estimate(Problem(ideal="sin(u) - x*y, 2*z*w - y^3*z + w*x*v^3 + sin(u) - x*y")), 1, 1)
+
+
 def test_a_large_regular_part_costs_no_sampling():
     x, y, z = [symbol(f"x{j}") for j in range(1500)], symbol("y"), symbol("z")
     chain = [left - right * y + z**2 for left, right in pairwise(x)]
@@ -357,6 +378,20 @@ def test_the_search_reaches_the_corner_where_all_components_coincide():
     first = search(problem, np.zeros((5, 0)), np.random.default_rng(0))[0][0]
     point, accuracy = first.exact(problem)
     assert ({point[f"b{j}"] for j in range(3)}, accuracy, first.least) == ({Fraction(17, 10)}, None, 0.5)
+
+
+def test_a_spare_topic_is_found_among_the_mixtures_of_the_others():
+    """No pin or tie describes those zeros, and elsewhere the model is regular with the same λ."""
+    sizes = {"M": 4, "N": 4, "H": 3, "r": 2}
+    known = family("lda").answer(**sizes)
+    assert_right(estimate(family("lda").problem(**sizes)), known.value, known.theta)
+
+
+def test_a_second_deflation_finds_where_the_quadratic_terms_vanish():
+    """Three oblique planes cross on a line, and the Jacobian's rank is as low where only two of them do."""
+    planes = "(x + 2*y - u/3 - 1/7)*(y - 3*z + u/5 + 1/9)*(z + x/3 - 2*u/7 - 1/11)"
+    problem = Problem(ideal=f"v - x*y, {sympy.expand(planes)} + v - x*y", box=dict.fromkeys("xyzuv", (-1, 1)))
+    assert_right(estimate(problem), 1, 3)
 
 
 def test_an_irrational_zero_is_refined_and_split():

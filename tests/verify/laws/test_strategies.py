@@ -54,7 +54,7 @@ def test_vandermonde_points_are_zeros(params):
 @given(data=st.data())
 def test_the_point_of_a_drawn_case_is_a_zero_in_its_region(kind, data):
     problem = data.draw(strategies.KINDS[kind]).problem
-    assert (problem.at is None) == ("box" in kind)
+    assert (problem.at is None) == ("box" in kind or "region" in kind)
     if problem.at is not None:
         assert {sign_at(generator, problem.at) for generator in problem.generators} == {0}
         assert {sign_at(side, problem.at) for side in problem.where} <= {0, 1}
