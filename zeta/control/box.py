@@ -149,6 +149,13 @@ class _WholeBox:
             box = self.finish(calibration.CHECK_BUDGET)
         if finding.calls_for_more(box, point) and finding.calls_for_more(box := self._deepened(), point):
             box = _finished(self.measurement, self._problem, rival=point)
+        # A run that goes astray has no curve, and cannot overrule the lower slope of an earlier one.
+        if fitted := [reading for reading in self.measurement.history if reading.decision.interval]:
+            box = (
+                box
+                if box.decision.interval
+                else found_by(self.measurement, fitted[-1]).doubted(box.decision.obstacle or "")
+            )
         is_pilot = not self.measurement.history[-1].run.number
         return finding.answer_for(box.doubted("only a pilot was run") if is_pilot else box, point)
 

@@ -82,6 +82,12 @@ def worse_of(best: Finding, other: Finding) -> Finding:
     return other if is_higher else best
 
 
+def with_open_order(best: Finding, highest: int = 0) -> Finding:
+    """Allow θ to be higher than was measured: by at least 1, and up to `highest`."""
+    orders = range(_least_order(best.decision), max(highest, max(best.decision.orders, default=1) + 1) + 1)
+    return replace(best, decision=replace(best.decision, order=None, orders=tuple(orders)))
+
+
 def allowing_for(best: Finding, unsettled: Sequence[Finding]) -> Finding:
     """Withhold what a point that could not be settled may overturn. Each finding bounds that point."""
     if best.decision.obstacle or not all(may_be_worse(each, best) for each in unsettled):
@@ -93,9 +99,7 @@ def allowing_for(best: Finding, unsettled: Sequence[Finding]) -> Finding:
     ]
     if not ties:
         return best.doubted("a zero that may be more singular could be neither split nor sampled")
-    highest = min(max(each.decision.orders, default=1) for each in ties)
-    orders = tuple(range(least := _least_order(best.decision), max(highest, least + 1) + 1))
-    return replace(best, decision=replace(best.decision, order=None, orders=orders))
+    return with_open_order(best, min(max(each.decision.orders, default=1) for each in ties))
 
 
 def is_lower(box: Finding, point: Decision) -> bool:

@@ -53,6 +53,7 @@ class Points:
         self.best: Finding | None = None
         self.inexact: list[Candidate] = []
         self.is_thorough = True
+        self._reached: list[Candidate] = []
         self._unsettled: list[tuple[_Visit, Finding | None]] = []
 
     def _is_outranked(self, candidate: Candidate) -> bool:
@@ -64,6 +65,7 @@ class Points:
             patience = calibration.FIRST_PATIENCE if self.best else 1.0
             with suppress(InputError):
                 value = LocalValue(at_point(self._problem, point), self._session, accuracy)
+                self._reached.append(candidate)
                 return _Visit(candidate, point, value.try_to_split(self.best, patience), patience)
         self.inexact.append(candidate)
         return None
@@ -98,6 +100,11 @@ class Points:
             evidence = [found] if found and not found.decision.obstacle else []
             if visit.value.bounds and not is_outranked(visit.candidate, best):
                 best = finding.allowing_for(best, [*evidence, *visit.value.bounding_findings()])
+        # A zero that is more special than any that was reached may have a log factor that they lack.
+        reached = min((each.speciality for each in self._reached), default=None)
+        missed = (each for each in self.inexact if not is_outranked(each, best))
+        if best.split and reached and any(each.speciality < reached for each in missed):
+            return finding.with_open_order(best)
         return best
 
     def go_through(self, candidates: Sequence[Candidate]) -> None:

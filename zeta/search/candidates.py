@@ -1,17 +1,16 @@
 """The zeros of a box that are worth measuring, most singular first, and made exact where they can be."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
-from flint import arb, ctx
+from flint import ctx
 
 from zeta.coordinates import Coordinate, coordinate
-from zeta.formula.balls import BALLS, ball, midpoint
 from zeta.formula.calculus import evaluate
-from zeta.formula.expression import Expr, symbol, walk
+from zeta.formula.expression import Expr, substitute, symbol, walk
 from zeta.formula.signs import sign_at
 from zeta.machine.codes import Floats
 from zeta.minimum.numbers import closed_form
@@ -19,14 +18,13 @@ from zeta.prepare.batch import Batch
 from zeta.prepare.regions import default_centre, make_region, tightened
 from zeta.problem import Problem
 from zeta.search.landmarks import Landmarks, landmarks_of
+from zeta.search.refinement import ACCURACY, Point, deflated, multiple_zero, simple_zero
 from zeta.search.strata import Equations, Zero, special_zeros
 from zeta.target.compiled import CompiledFormulas
-from zeta.target.deflation import SMALL, deflated_formulas
+from zeta.target.deflation import SMALL
 
 # The number of walkers is chosen so that one step of all of them takes about this many operations.
 _STEP_WORK, _FEWEST_WALKERS, _MOST_WALKERS = 1e8, 2, 48
-# An irrational zero is refined to this many bits.
-ACCURACY = 1024
 _FEWEST_VECTORS, _MOST_ENTRIES = 3, 300
 _LARGEST_DENOMINATOR, _SIMPLE_ERROR = 10**5, 1e-40
 
@@ -68,82 +66,63 @@ class Candidate:
         )
 
     @property
+    def speciality(self) -> tuple[float, int]:
+        """This is less where the Jacobian's rank is lower, or else that of the core's quadratic terms."""
+        return self.least, -(len(self.zero.stratum.ranks) > 1)
+
+    @property
     def coincidences(self) -> int:
         """The most coordinates that share one size other than 0, as those of merged units do."""
         sizes = np.abs(self.zero.point).round(6)
         return int(np.unique(sizes[sizes > 0], return_counts=True)[1].max(initial=0))
 
-    @cached_property
-    def _conditions(self) -> list[Expr]:
-        stratum, x = self.zero.stratum, list(map(symbol, self.equations.landmarks.box))
-        active = [
-            row
-            for row, owner in zip(self.rows, self.equations.owners, strict=True)
-            if owner in stratum.active
+    def _system(self) -> tuple[list[Expr], Point]:
+        """Return the stratum's conditions, of about unit size, and the rough values of their unknowns."""
+        stratum, equations, start = self.zero.stratum, self.equations, self.rough
+        x, lowered = list(map(symbol, start)), list[Expr]()
+        rows = [
+            (row * Fraction(2) ** round(math.log2(weight)), owner)
+            for row, weight, owner in zip(self.rows, equations.weights, equations.owners, strict=True)
         ]
-        return [*active, *(x[j] - sign * x[k] for j, k, sign in stratum.ties)]
-
-    def _refined(self) -> dict[str, Fraction] | None:
-        """Refine the point by Newton's method, with a Jacobian in floats and residuals in high precision."""
-        stratum, start, deflated = self.zero.stratum, self.rough, list[Expr]()
         # The whole kernel is kept where that is cheap, since a few vectors may leave the point too free.
         most = _MOST_ENTRIES // len(start) if len(stratum.ranks) == 1 else 0
         count = max(min(len(start) - sum(stratum.ranks), most), _FEWEST_VECTORS)
         for _ in stratum.ranks:
-            deflated, start = deflated_formulas(
-                deflated or next(iter(self.equations.landmarks.factors)), start, count
-            )
-        conditions = list(dict.fromkeys([*self._conditions, *deflated]))
-        moving = [name for j, name in enumerate(start) if j not in stratum.pins]
-        jacobian = CompiledFormulas(conditions, list(start))(np.array([list(start.values())], float))[1][0]
-        if not np.isfinite(jacobian).all():
-            return None
-        inverse = np.linalg.pinv(
-            jacobian[:, [name in moving for name in start]],
-            rtol=SMALL ** (1 if len(stratum.ranks) > 1 else 1.5),
-        )
-        with ctx.workprec(ACCURACY + 128):
-            point, last = {name: ball(value) for name, value in start.items()}, arb(1)
-            while True:
-                values = [value.mid() for value in evaluate(conditions, point, BALLS)]
-                if (size := max(map(abs, values))) < arb(2) ** -(ACCURACY + 64):
-                    return {
-                        name: midpoint(point[name]) if name in moving else x for name, x in self.rough.items()
-                    }
-                # The Jacobian of a multiple zero is singular, and then a step gains only a bit or two.
-                if not size < last / 1000:
-                    return None
-                steps, last = inverse @ [float(value / size) for value in values], size
-                point |= {
-                    name: (point[name] - size * step).mid()
-                    for name, step in zip(moving, steps.tolist(), strict=True)
-                }
+            lowered, start = deflated(lowered or [row for row, owner in rows if owner == 0], start, count)
+        active = [row for row, owner in rows if owner in stratum.active]
+        ties = [x[j] - sign * x[k] for j, k, sign in stratum.ties]
+        pins = {x[j].name: value for j, value in stratum.pins.items()}
+        conditions = substitute(list(dict.fromkeys([*active, *ties, *lowered])), pins)
+        return conditions, {name: value for name, value in start.items() if name not in pins}
+
+    def _refined(self) -> Point | None:
+        """Return the zero exactly, or to hundreds of digits."""
+        conditions, start = self._system()
+        if not (found := start and simple_zero(conditions, start)):
+            found = {name: value.limit_denominator(_LARGEST_DENOMINATOR) for name, value in start.items()}
+            if any(sign_at(each, found) != 0 for each in conditions):
+                found = multiple_zero(conditions, start) if start else None
+        return None if found is None else {name: found.get(name, value) for name, value in self.rough.items()}
 
     def exact(self, problem: Problem) -> tuple[Mapping[str, Coordinate], int | None] | None:
         """Return the zero in closed form, or else as fractions with their accuracy in bits, if it can be
         had."""
-        if problem.function is not None:
+        if problem.function is not None or (point := self._refined()) is None:
             return None
-        box, point = self.equations.landmarks.box, self._refined()
+        tiny, pins = Fraction(1, 1 << ACCURACY // 2), self.zero.stratum.pins
         simple = {
-            name: value.limit_denominator(10**20 if point else _LARGEST_DENOMINATOR)
-            for name, value in (point or self.rough).items()
+            name: value if j in pins else value.limit_denominator(10**20)
+            for j, (name, value) in enumerate(point.items())
         }
-        simple |= {name: self.rough[name] for j, name in enumerate(box) if j in self.zero.stratum.pins}
-        tiny = Fraction(1, 1 << ACCURACY // 2)
-        is_simple = {name: not point or abs(value - point[name]) < tiny for name, value in simple.items()}
-        found = {name: simple[name] if is_simple[name] or not point else point[name] for name in box}
-        if not all(low <= found[name] <= high for name, (low, high) in box.items()):
+        irrational = [name for name, value in point.items() if abs(simple[name] - value) >= tiny]
+        found = simple | {name: point[name] for name in irrational}
+        if not all(low <= found[name] <= high for name, (low, high) in self.equations.landmarks.box.items()):
             return None
-        if irrational := [name for name in box if not is_simple[name]]:
-            with ctx.workprec(ACCURACY):
-                forms = {
-                    name: form for name in irrational if (form := closed_form(found[name], _SIMPLE_ERROR))
-                }
-            if len(forms) < len(irrational):
-                return found, ACCURACY
-            return found | {name: coordinate(form) for name, form in forms.items()}, None
-        return (found, None) if point or all(sign_at(each, found) == 0 for each in self._conditions) else None
+        with ctx.workprec(ACCURACY):
+            forms = {name: form for name in irrational if (form := closed_form(found[name], _SIMPLE_ERROR))}
+        if len(forms) < len(irrational):
+            return found, ACCURACY
+        return found | {name: coordinate(form) for name, form in forms.items()}, None
 
 
 def _formula_equations(problem: Problem, marks: Landmarks) -> tuple[Equations, list[Expr]]:

@@ -6,16 +6,12 @@ called deflation. The Jacobian of a deflated system holds the core's quadratic t
 more finds the zeros at which those degenerate.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
-from zeta.formula.calculus import gradients
-from zeta.formula.expression import Expr, add, symbol
 from zeta.machine.codes import Floats, Integers
-from zeta.target.compiled import CompiledFormulas
 
 # Singular values and parts of the formula below this count as zero.
 SMALL = 1e-7
@@ -24,7 +20,7 @@ _VECTORS = 3
 _STEP = 1e-5
 
 
-def _general_vectors(count: int, size: int, seed: int) -> Floats:
+def general_vectors(count: int, size: int, seed: int) -> Floats:
     return np.random.default_rng(seed).normal(scale=size**-0.5, size=(count, size))
 
 
@@ -49,7 +45,7 @@ class Deflation:
         next_strongest = (np.arange(right.shape[1]) == ranks[:, -1:])[:, None] @ right
         is_strong = np.arange(right.shape[1]) < ranks[:, -1:]
         left, right = left * is_strong[:, None], right * is_strong[:, :, None]
-        general = _general_vectors(_VECTORS, size, self.seed + ranks.shape[1])
+        general = general_vectors(_VECTORS, size, self.seed + ranks.shape[1])
         vectors = (
             np.hstack([general - general @ right.mT @ right, *[next_strongest] * is_solved]) * self.widths
         )
@@ -77,23 +73,3 @@ class Deflation:
                 sizes = np.linalg.svd(self._scaled(self(points, ranks)[1]), compute_uv=False)
             ranks = np.column_stack([ranks, (sizes > SMALL).sum(axis=1)])
         return ranks
-
-
-def deflated_formulas(
-    formulas: Sequence[Expr], point: Mapping[str, Fraction], count: int
-) -> tuple[list[Expr], dict[str, Fraction]]:
-    """Add the equations that keep the rank at a point, for this many vectors. Their entries become variables,
-    whose values are added to the point."""
-    names, start = list(point), np.array([list(point.values())], float)
-    jacobian = np.nan_to_num(CompiledFormulas(formulas, names)(start)[1][0], posinf=0, neginf=0)
-    vectors = _general_vectors(count, len(names), len(names))
-    vectors -= vectors @ np.linalg.pinv(jacobian, rtol=SMALL) @ jacobian
-    slopes, more = (
-        gradients(formulas),
-        [{name: f"{name} {len(names)} {k}" for name in names} for k in range(count)],
-    )
-    equations = [
-        add(*(slope * symbol(new[name]) for name, slope in row.items())) for new in more for row in slopes
-    ]
-    entries = zip((name for new in more for name in new.values()), map(Fraction, vectors.flat), strict=True)
-    return [*formulas, *equations], {**point, **dict(entries)}
