@@ -26,7 +26,7 @@ from zeta.prepare.regions import tightened
 from zeta.prepare.scales import Scales
 from zeta.prepare.structure import has_positive_vector
 from zeta.problem import Problem
-from zeta.search.candidates import Candidate, search
+from zeta.search.candidates import Candidate, followed, search
 
 # Past this many variables a run on the whole box costs many times more than the search, so it is made only if
 # the search fails.
@@ -122,11 +122,11 @@ class _WholeBox:
             self.prepared.target, walks=self.prepared.target.jacobian_work <= _LARGEST_CHECKING_WALK
         )
         self.measurement = session.measure(replace(self.prepared, target=target))
+        self.measurement.pilot(replace(PILOT, depth=calibration.CHECK_DEPTH))
+        self._checking_work = self.measurement.work
 
     def check(self) -> Finding:
-        return found_by(
-            self.measurement, self.measurement.pilot(replace(PILOT, depth=calibration.CHECK_DEPTH))
-        )
+        return found_by(self.measurement, self.measurement.pilot())
 
     def _deepened(self) -> Finding:
         if not self.measurement.prepared.target.walks:
@@ -140,24 +140,33 @@ class _WholeBox:
         self._deepened()
         return _finished(self.measurement, self._problem, most_work)
 
+    def deep_points(self) -> Floats:
+        return _points(self.measurement, self._problem, self.measurement.history[-1].run.points)
+
+    def is_worth_following(self, point: Finding) -> bool:
+        """Take the check deeper if that is cheap, or if it may have found something worse than the point."""
+        box, is_cheap = self.check(), self._checking_work < calibration.FOLLOWING_BUDGET
+        if is_worth := is_cheap or finding.hints_at_worse(box, point):
+            self._deepened()
+        return is_worth
+
     def held_against(self, point: Finding) -> Finding:
         """Return the answer, given the worst known point. The box gets more work only if it is cheap or
         objects."""
         box = self.check()
         # A longer pilot and one more run cost about twelve times the check.
-        if 12 * self.measurement.work < calibration.CHECK_BUDGET:
+        if 12 * self._checking_work < calibration.CHECK_BUDGET:
             box = self.finish(calibration.CHECK_BUDGET)
         if finding.calls_for_more(box, point) and finding.calls_for_more(box := self._deepened(), point):
             box = _finished(self.measurement, self._problem, rival=point)
+        history = self.measurement.history
+        fitted = [reading for reading in history if reading.decision.interval]
         # A run that goes astray has no curve, and cannot overrule the lower slope of an earlier one.
-        if fitted := [reading for reading in self.measurement.history if reading.decision.interval]:
-            box = (
-                box
-                if box.decision.interval
-                else found_by(self.measurement, fitted[-1]).doubted(box.decision.obstacle or "")
-            )
-        is_pilot = not self.measurement.history[-1].run.number
-        return finding.answer_for(box.doubted("only a pilot was run") if is_pilot else box, point)
+        if fitted and box.decision.obstacle and not box.decision.interval:
+            box = found_by(self.measurement, fitted[-1]).doubted(box.decision.obstacle)
+        return finding.answer_for(
+            box if history[-1].run.number else box.doubted("only a pilot was run"), point
+        )
 
 
 def global_value(problem: Problem, session: Session) -> Finding:
@@ -172,12 +181,14 @@ def global_value(problem: Problem, session: Session) -> Finding:
     if problem.dimension <= _LARGEST_CHECKED or problem.function or problem.field == "complex":
         whole = _WholeBox(problem, session)
         whole.check()
-        deep = _points(whole.measurement, problem, whole.measurement.pilot().run.points)
+        deep = whole.deep_points()
     candidates, is_complete = (
         search(problem, deep, session.generator) if problem.field == "real" else ([], False)
     )
     points = Points(problem, session)
     points.go_through(candidates)
+    if whole and points.best and not problem.function and whole.is_worth_following(points.best):
+        points.go_through(followed(problem, candidates[0], whole.deep_points()))
     point = points.best
     if whole is None and point and (not point.decision.obstacle or problem.dimension > MAX_DIMENSION):
         return replace(points.qualified(point), one_sided=True)

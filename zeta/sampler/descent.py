@@ -91,7 +91,7 @@ class Descent:
     @property
     def unbounded(self) -> bool:
         """The slope has risen past any λ: there is no zero, or the particles cannot follow it."""
-        return bool(self.bins) and not self.bins[-1].slope < self._steepest
+        return bool(self.bins) and not abs(self.bins[-1].slope) < self._steepest
 
     def planes(self, count: int) -> Floats:
         """Return the coordinates of at most `count` particles, spread over all replicates."""
@@ -196,7 +196,7 @@ class Descent:
         count = max(math.ceil(width / (self._stride if self.bins else max(self._stride, _FIRST_STRIDE))), 3)
         path, stride = low + width * np.arange(1, count + 1) / count, width / count
         reports = np.sum([self._run(part, watch) for part in (path[:, None] if watch else [path])], axis=0)
-        is_sane = reports[:, SLOPE] / count < self._steepest
+        is_sane = np.abs(reports[:, SLOPE]) / count < self._steepest
         if self.depth > calibration.SETTLED_DEPTH and 0 < (~is_sane).sum() < REPLICATES / 2:
             self.limit = "divergence"
             return

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -19,13 +19,15 @@ from zeta.prepare.regions import default_centre, make_region, tightened
 from zeta.problem import Problem
 from zeta.search.landmarks import Landmarks, landmarks_of
 from zeta.search.refinement import ACCURACY, Point, deflated, multiple_zero, simple_zero
-from zeta.search.strata import Equations, Zero, special_zeros
+from zeta.search.strata import Equations, Stratum, Zero, special_zeros
 from zeta.target.compiled import CompiledFormulas
 from zeta.target.deflation import SMALL
 
 # The number of walkers is chosen so that one step of all of them takes about this many operations.
 _STEP_WORK, _FEWEST_WALKERS, _MOST_WALKERS = 1e8, 2, 48
 _FEWEST_VECTORS, _MOST_ENTRIES = 3, 300
+# This many deep particles are followed. Each is taken to lie within one of these distances of its goal.
+_FOLLOWED, _DISTANCES = 2, (2e-2, 3e-4)
 _LARGEST_DENOMINATOR, _SIMPLE_ERROR = 10**5, 1e-40
 
 
@@ -47,6 +49,7 @@ class Candidate:
     is_crossing: bool
     equations: Equations
     rows: Sequence[Expr]
+    refined: Point | None = None
 
     @property
     def rough(self) -> dict[str, Fraction]:
@@ -76,7 +79,7 @@ class Candidate:
         sizes = np.abs(self.zero.point).round(6)
         return int(np.unique(sizes[sizes > 0], return_counts=True)[1].max(initial=0))
 
-    def _system(self) -> tuple[list[Expr], Point]:
+    def system(self) -> tuple[list[Expr], Point]:
         """Return the stratum's conditions, of about unit size, and the rough values of their unknowns."""
         stratum, equations, start = self.zero.stratum, self.equations, self.rough
         x, lowered = list(map(symbol, start)), list[Expr]()
@@ -97,7 +100,7 @@ class Candidate:
 
     def _refined(self) -> Point | None:
         """Return the zero exactly, or to hundreds of digits."""
-        conditions, start = self._system()
+        conditions, start = self.system()
         if not (found := start and simple_zero(conditions, start)):
             found = {name: value.limit_denominator(_LARGEST_DENOMINATOR) for name, value in start.items()}
             if any(sign_at(each, found) != 0 for each in conditions):
@@ -107,7 +110,7 @@ class Candidate:
     def exact(self, problem: Problem) -> tuple[Mapping[str, Coordinate], int | None] | None:
         """Return the zero in closed form, or else as fractions with their accuracy in bits, if it can be
         had."""
-        if problem.function is not None or (point := self._refined()) is None:
+        if problem.function is not None or (point := self.refined or self._refined()) is None:
             return None
         tiny, pins = Fraction(1, 1 << ACCURACY // 2), self.zero.stratum.pins
         simple = {
@@ -195,6 +198,50 @@ def _candidates(
         )
         has_pole = problem.prior is not None or len(through) != 1
         yield Candidate(zero, 0.0 if has_pole else least, kind, len(owners) > 1, equations, rows)
+
+
+def _followed(
+    problem: Problem, equations: Equations, rows: Sequence[Expr], particle: Floats
+) -> Candidate | None:
+    with np.errstate(all="ignore"):
+        sizes = np.abs(equations(particle[None])[0][0])
+    sides, widths = list(equations.landmarks.box.values()), equations.high - equations.low
+    for distance in _DISTANCES:
+        active = frozenset(equations.owners.tolist()) - frozenset(
+            equations.owners[~(sizes < distance)].tolist()
+        )
+        pins = {
+            j: end
+            for j, x in enumerate(particle)
+            for end in sides[j]
+            if abs(x - end) < distance**2 * widths[j]
+        }
+        rough = Zero(Stratum(active, pins), particle, 0.0, np.arange(0), np.arange(0))
+        conditions, start = (near := next(_candidates(problem, equations, rows, [rough]))).system()
+        if active and start and (found := multiple_zero(conditions, start, distance)):
+            refined = {name: found.get(name, value) for name, value in near.rough.items()}
+            zero = replace(rough, point=np.array(list(refined.values()), float))
+            return replace(next(_candidates(problem, equations, rows, [zero])), refined=refined)
+    return None
+
+
+def followed(problem: Problem, known: Candidate, deep: Floats) -> list[Candidate]:
+    """Return the most singular zeros beside the softest of a box's deep particles, given as (variables,
+    points).
+
+    A log factor draws the particles towards the crossing that causes it, whether or not a search can name it.
+    """
+    equations = known.equations
+    points = deep.T.clip(equations.low, equations.high)
+    with np.errstate(all="ignore"):
+        values, jacobians = equations(points)
+    is_factor = equations.owners < len(equations.landmarks.factors)
+    sizes = np.linalg.svd(np.nan_to_num(jacobians[:, is_factor], posinf=0, neginf=0), compute_uv=False)
+    stiffness = np.log(sizes + SMALL**2).sum(axis=1)
+    if len(equations.landmarks.factors) > 1:
+        stiffness += np.log(np.abs(values[:, is_factor]) + SMALL**2).max(axis=1)
+    softest = points[np.argsort(stiffness)[:_FOLLOWED]]
+    return list(filter(None, (_followed(problem, equations, known.rows, each) for each in softest)))
 
 
 def search(problem: Problem, deep: Floats, generator: np.random.Generator) -> tuple[list[Candidate], bool]:

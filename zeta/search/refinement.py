@@ -19,10 +19,10 @@ Point = dict[str, Fraction]
 # An irrational zero is refined to this many bits.
 ACCURACY = 1024
 # Each deflation lowers a zero's multiplicity, and doubles the variables.
-_MOST_DEFLATIONS, _MOST_VARIABLES = 5, 400
+_MOST_DEFLATIONS, _MOST_VARIABLES = 6, 400
 # Floats find a multiple zero only roughly, and singular values that vanish there can still be about this
 # large.
-_BLURRED = 1e-5
+_BLURRED, _ZERO = 1e-5, 1e3 * ROUNDING
 
 
 def _linearised(formulas: Sequence[Expr], point: Point) -> Floats:
@@ -53,7 +53,7 @@ def _polished(formulas: Sequence[Expr], point: Point) -> Point | None:
     compiled, start = CompiledFormulas(formulas, list(point)), np.array([list(point.values())], float)
     reach = np.maximum(np.abs(start), 1) / 8
     [found], [left] = gauss_newton(lambda x, _: compiled(x), start, start - reach, start + reach)
-    return dict(zip(point, map(Fraction, found), strict=True)) if left < 1e3 * ROUNDING else None
+    return dict(zip(point, map(Fraction, found), strict=True)) if left < _ZERO else None
 
 
 def simple_zero(formulas: Sequence[Expr], start: Point) -> Point | None:
@@ -75,12 +75,14 @@ def simple_zero(formulas: Sequence[Expr], start: Point) -> Point | None:
             }
 
 
-def multiple_zero(formulas: Sequence[Expr], start: Point) -> Point | None:
-    """Deflate until the zero is a simple one."""
+def multiple_zero(formulas: Sequence[Expr], start: Point, small: float = _BLURRED) -> Point | None:
+    """Deflate until the zero is a simple one. Singular values below `small` are brought to 0, so a larger
+    bound leads to the most singular zero within about that distance."""
     for _ in range(_MOST_DEFLATIONS):
         if len(start) > _MOST_VARIABLES or (point := _polished(formulas, start)) is None:
             break
-        if found := simple_zero(formulas, point):
+        sizes = np.linalg.svd(_linearised(formulas, point), compute_uv=False)
+        if not ((sizes > _ZERO) & (sizes < small)).any() and (found := simple_zero(formulas, point)):
             return found
-        formulas, start = deflated(formulas, point, 1, _BLURRED)
+        formulas, start = deflated(formulas, point, 1, small)
     return None
