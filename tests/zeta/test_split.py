@@ -309,6 +309,12 @@ def test_a_term_that_cancellation_hides_still_parts_the_crossing():
     assert_right(estimate(Problem(ideal="sin(u) - x*y, 2*z*w - y^3*z + w*x*v^3 + sin(u) - x*y")), 1, 1)
 
 
+def test_the_rounding_of_a_core_is_not_taken_for_a_faint_term():
+    """Shears make the crossing x·y, and leave terms of 1e-60 that would smooth it."""
+    crossing = sympy.expand("(x + sqrt(2)*y + z^2)*(x + sqrt(3)*z + y*z)")
+    assert_right(estimate(Problem(ideal=f"u - x*y, {crossing} + u - x*y")), 1, 2)
+
+
 def test_a_large_regular_part_costs_no_sampling():
     x, y, z = [symbol(f"x{j}") for j in range(1500)], symbol("y"), symbol("z")
     chain = [left - right * y + z**2 for left, right in pairwise(x)]

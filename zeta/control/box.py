@@ -143,12 +143,14 @@ class _WholeBox:
     def deep_points(self) -> Floats:
         return _points(self.measurement, self._problem, self.measurement.history[-1].run.points)
 
-    def is_worth_following(self, point: Finding) -> bool:
-        """Take the check deeper if that is cheap, or if it may have found something worse than the point."""
-        box, is_cheap = self.check(), self._checking_work < calibration.FOLLOWING_BUDGET
-        if is_worth := is_cheap or finding.hints_at_worse(box, point):
-            self._deepened()
-        return is_worth
+    def hints_at_worse(self, point: Finding) -> bool:
+        """Take the check deeper if that is cheap or called for, and tell whether it leaves room for a worse
+        point."""
+        if self._checking_work < calibration.DEEPENING_BUDGET or finding.hints_at_worse(
+            self.check(), point, calibration.EARLY_HINT
+        ):
+            return finding.hints_at_worse(self._deepened(), point, calibration.POINT_HIGHER_ORDER)
+        return False
 
     def held_against(self, point: Finding) -> Finding:
         """Return the answer, given the worst known point. The box gets more work only if it is cheap or
@@ -187,7 +189,7 @@ def global_value(problem: Problem, session: Session) -> Finding:
     )
     points = Points(problem, session)
     points.go_through(candidates)
-    if whole and points.best and not problem.function and whole.is_worth_following(points.best):
+    if whole and points.best and not problem.function and whole.hints_at_worse(points.best):
         points.go_through(followed(problem, candidates[0], whole.deep_points()))
     point = points.best
     if whole is None and point and (not point.decision.obstacle or problem.dimension > MAX_DIMENSION):

@@ -48,7 +48,9 @@ class Neighbourhood:
         self._problem, self._split, self._session = problem, split, session
 
     def _measurement(self, shrink: float) -> Measurement:
-        prepared = prepare(self._problem, shrink=shrink)
+        prepared = prepare(
+            self._problem, shrink=shrink, known_bits=self._split.known_bits if self._split else None
+        )
         if split := self._split:
             prepared = replace(
                 prepared, poles=replace(prepared.poles, offset=split.offset, scale=split.scale)

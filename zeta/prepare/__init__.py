@@ -15,12 +15,18 @@ MAX_DIMENSION = 500
 
 
 def prepare(
-    problem: Problem, centre: Centre | None = None, shrink: float = 1.0, exact: bool = False
+    problem: Problem,
+    centre: Centre | None = None,
+    shrink: float = 1.0,
+    exact: bool = False,
+    known_bits: int | None = None,
 ) -> Prepared:
-    """`shrink` scales a local problem's neighbourhood. With `exact`, the measure is left as it was given."""
+    """`shrink` scales a local problem's neighbourhood. With `exact`, the measure is left as it was given. If
+    the coefficients were rounded, finer detail than `known_bits` is no part of the problem."""
     dimension = problem.dimension * (2 if problem.field == "complex" else 1)
     if dimension > MAX_DIMENSION:
         left = f"{dimension:,} real variables are left to measure after any splitting"
         raise InputError(f"{left}; the engine's limit is {MAX_DIMENSION}")
-    build = prepare_callable if problem.function else prepare_formulas
-    return build(problem, centre or default_centre(problem), shrink, exact)
+    if problem.function:
+        return prepare_callable(problem, centre or default_centre(problem), shrink, exact)
+    return prepare_formulas(problem, centre or default_centre(problem), shrink, exact, known_bits)

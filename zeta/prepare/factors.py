@@ -44,7 +44,12 @@ def real_factors(f: Expr, centre: Centre, box: Box, power: int = 1) -> Product:
 
 
 def factorise(
-    problem: Problem, centre: Centre, generators: list[Expr], measure: list[Expr], exact: bool
+    problem: Problem,
+    centre: Centre,
+    generators: list[Expr],
+    measure: list[Expr],
+    exact: bool,
+    known_bits: int | None,
 ) -> tuple[Product, list[Expr]]:
     """Return f's factors, with the formulas of the prior and the inequalities in the same coordinates."""
     names, local, real = problem.variables, problem.box is None, problem.field == "real"
@@ -58,7 +63,9 @@ def factorise(
         factors = Factoriser(real, "everywhere").again({tuple(generators): Fraction(1)})
     if not factors:
         raise InputError("f has no zero in the region: subtract its minimum")
-    for change in (partial(straightened, names=names), sparsified) if local else ():
+    for change in (
+        (partial(straightened, names=names), partial(sparsified, known_bits=known_bits)) if local else ()
+    ):
         old = [*(entry for vector in factors for entry in vector), *measure]
         if (new := change(old)) != old:
             entries = iter(new)

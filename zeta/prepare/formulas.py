@@ -105,16 +105,17 @@ def _check(
     return region, points
 
 
-def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exact: bool = False) -> Prepared:
-    """`shrink` scales a local problem's neighbourhood. With `exact`, the measure is left as it was
-    given, and the one watched formula is t."""
+def prepare_formulas(
+    problem: Problem, centre: Centre, shrink: float, exact: bool, known_bits: int | None
+) -> Prepared:
+    """With `exact`, the one watched formula is t."""
     names, local, real = problem.variables, problem.box is None, problem.field == "real"
     generators = _recentred(problem, centre)
     priors, where = measure_formulas(problem, centre)
     priors = priors if exact else essential_prior(problem, centre, priors)
     squares = None if problem.ideal or not real else as_squares(problem.generators[0], centre)
     comparable = _recentred(problem.of(f=squares), centre) if squares else generators
-    factors, measure = factorise(problem, centre, comparable, [*priors, *where], exact)
+    factors, measure = factorise(problem, centre, comparable, [*priors, *where], exact, known_bits)
     vector, exponent = as_residuals(factors)
     residuals, exponent = list(vector), exponent * (2 if problem.ideal else 1) * (1 if real else 2)
     everything = scales.Scales([*residuals, *measure], names)
@@ -137,7 +138,7 @@ def prepare_formulas(problem: Problem, centre: Centre, shrink: float = 1.0, exac
     if not real:
         residuals = [part for pair in real_parts(residuals) for part in pair if part is not ZERO]
     residuals = _normalised(residuals, region, points)
-    crossover_depth = max(spread, 4 * scales.log_detail(generators))
+    crossover_depth = max(spread, 4 * scales.log_detail(generators, known_bits))
     if local and not exact:
         residuals, region = in_polar_coordinates(residuals, region)
     own = scales.Scales(residuals, region.names)

@@ -144,7 +144,7 @@ class Scales:
         return [(total, term) for total, term, _ in ranked[:count]]
 
 
-def log_detail(formulas: Sequence[Expr]) -> float:
+def log_detail(formulas: Sequence[Expr], known_bits: int | None = None) -> float:
     """Return −log of the relative gap between the closest two coefficients, if that is no accident.
 
     Terms with such coefficients cancel almost exactly, and what is left shows only at depth.
@@ -153,10 +153,8 @@ def log_detail(formulas: Sequence[Expr]) -> float:
     if all(max(size.numerator, size.denominator) < 100 for size in sizes):
         return 0.0
     simple = {size.limit_denominator(12) for size in sizes} - {0}
-    gap = min(
-        (1 - low / high for low, high in pairwise(sorted(sizes | simple | {Fraction(1)}))),
-        default=Fraction(1),
-    )
+    gaps = (1 - low / high for low, high in pairwise(sorted(sizes | simple | {Fraction(1)})))
+    gap = min((gap for gap in gaps if not known_bits or gap * 2**known_bits > 1), default=Fraction(1))
     return -_log(gap) if gap * 30 * len(sizes) ** 2 < 1 else 0.0
 
 

@@ -34,24 +34,37 @@ def _shears(polynomial: Any) -> Iterator[Shear]:
                 yield j, tuple(monomials[other].tolist()), c
 
 
-def _sheared(polynomials: Sequence[Any], shear: Shear) -> list[Any] | None:
+def _without_rounding(polynomial: Any, known_bits: int) -> Any:
+    """Drop what is left of terms that cancel but for rounding. Taken literally, 1e-60·z² would part x·y."""
+    least = max(map(abs, polynomial.coeffs()), default=0) / 2**known_bits
+    return polynomial.context().from_dict(
+        {monomial: c for monomial, c in polynomial.terms() if abs(c) > least}
+    )
+
+
+def _sheared(polynomials: Sequence[Any], shear: Shear, known_bits: int | None) -> list[Any] | None:
     j, monomial, c = shear
     if max(polynomial.degrees()[j] for polynomial in polynomials) * (sum(monomial) - 1) > 60:
         return None
     ring = polynomials[0].context()
     images = list(ring.gens())
     images[j] += ring.from_dict({monomial: c})
-    return [polynomial.compose(*images) for polynomial in polynomials]
+    sheared = [polynomial.compose(*images) for polynomial in polynomials]
+    return [_without_rounding(each, known_bits) for each in sheared] if known_bits else sheared
 
 
-def _sparsest(polynomials: list[Any]) -> list[Any]:
+def _sparsest(polynomials: list[Any], known_bits: int | None) -> list[Any]:
     tries = 0
     while tries < _MOST_TRIES:
         votes = Counter(
             shear for polynomial in polynomials if len(polynomial) > 1 for shear in _shears(polynomial)
         )
         ranked = sorted(votes, key=lambda shear: (-votes[shear], sum(shear[1]), shear[2].height_bits()))
-        options = [option for shear in ranked[:_TRIES_PER_SHEAR] if (option := _sheared(polynomials, shear))]
+        options = [
+            option
+            for shear in ranked[:_TRIES_PER_SHEAR]
+            if (option := _sheared(polynomials, shear, known_bits))
+        ]
         tries += _TRIES_PER_SHEAR
         best = min([polynomials, *options], key=lambda option: sum(map(len, option)))
         if best is polynomials:
@@ -88,7 +101,7 @@ def _polynomial_parts(formulas: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]
     return regrouped, [node for node, is_part in parts.items() if is_part]
 
 
-def sparsified(formulas: Sequence[Expr]) -> list[Expr]:
+def sparsified(formulas: Sequence[Expr], known_bits: int | None = None) -> list[Expr]:
     """Return the formulas in coordinates with fewer terms, if shears find any. Shears keep volumes."""
     names = sorted(symbols(formulas))
     if not 1 < len(names) <= _MOST_VARIABLES:
@@ -97,7 +110,7 @@ def sparsified(formulas: Sequence[Expr]) -> list[Expr]:
     polynomials = [expand(part, names) for part in parts]
     if any(polynomial is None for polynomial in polynomials) or sum(map(len, polynomials)) > _MOST_TERMS:
         return list(formulas)
-    sparse = _sparsest(polynomials)
+    sparse = _sparsest(polynomials, known_bits)
     if sparse is polynomials:
         return list(formulas)
     rewritten = {part: to_formula(polynomial, names) for part, polynomial in zip(parts, sparse, strict=True)}

@@ -18,7 +18,7 @@ from zeta.prepare.batch import Batch
 from zeta.prepare.regions import default_centre, make_region, tightened
 from zeta.problem import Problem
 from zeta.search.landmarks import Landmarks, landmarks_of
-from zeta.search.refinement import ACCURACY, Point, deflated, multiple_zero, simple_zero
+from zeta.search.refinement import ACCURACY, Point, deflated, most_singular_zero, multiple_zero, simple_zero
 from zeta.search.strata import Equations, Stratum, Zero, special_zeros
 from zeta.target.compiled import CompiledFormulas
 from zeta.target.deflation import SMALL
@@ -218,7 +218,7 @@ def _followed(
         }
         rough = Zero(Stratum(active, pins), particle, 0.0, np.arange(0), np.arange(0))
         conditions, start = (near := next(_candidates(problem, equations, rows, [rough]))).system()
-        if active and start and (found := multiple_zero(conditions, start, distance)):
+        if active and start and (found := most_singular_zero(conditions, start, distance)):
             refined = {name: found.get(name, value) for name, value in near.rough.items()}
             zero = replace(rough, point=np.array(list(refined.values()), float))
             return replace(next(_candidates(problem, equations, rows, [zero])), refined=refined)

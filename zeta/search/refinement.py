@@ -1,6 +1,6 @@
 """Refining a zero that is known in floats to hundreds of digits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -8,7 +8,7 @@ from flint import arb, ctx
 
 from zeta.formula.balls import BALLS, ball, midpoint
 from zeta.formula.calculus import evaluate, gradients
-from zeta.formula.expression import Expr, add, symbol
+from zeta.formula.expression import Expr, add, symbol, walk
 from zeta.machine.codes import Floats
 from zeta.target.compiled import CompiledFormulas
 from zeta.target.deflation import SMALL, general_vectors
@@ -19,7 +19,7 @@ Point = dict[str, Fraction]
 # An irrational zero is refined to this many bits.
 ACCURACY = 1024
 # Each deflation lowers a zero's multiplicity, and doubles the variables.
-_MOST_DEFLATIONS, _MOST_VARIABLES = 6, 400
+_MOST_DEFLATIONS, _MOST_VARIABLES, _MOST_NODES = 6, 400, 5000
 # Floats find a multiple zero only roughly, and singular values that vanish there can still be about this
 # large.
 _BLURRED, _ZERO = 1e-5, 1e3 * ROUNDING
@@ -75,14 +75,38 @@ def simple_zero(formulas: Sequence[Expr], start: Point) -> Point | None:
             }
 
 
-def multiple_zero(formulas: Sequence[Expr], start: Point, small: float = _BLURRED) -> Point | None:
-    """Deflate until the zero is a simple one. Singular values below `small` are brought to 0, so a larger
-    bound leads to the most singular zero within about that distance."""
+def _deflations(
+    formulas: Sequence[Expr], start: Point, small: float
+) -> Iterator[tuple[Sequence[Expr], Point]]:
+    """Yield a system with its zero in floats, and then each deflation of it that still has one."""
     for _ in range(_MOST_DEFLATIONS):
         if len(start) > _MOST_VARIABLES or (point := _polished(formulas, start)) is None:
-            break
-        sizes = np.linalg.svd(_linearised(formulas, point), compute_uv=False)
-        if not ((sizes > _ZERO) & (sizes < small)).any() and (found := simple_zero(formulas, point)):
-            return found
+            return
+        yield formulas, point
+        if len(walk(formulas)) > _MOST_NODES:
+            return
         formulas, start = deflated(formulas, point, 1, small)
-    return None
+
+
+def _has_blurred_rank(formulas: Sequence[Expr], point: Point, small: float) -> bool:
+    sizes = np.linalg.svd(_linearised(formulas, point), compute_uv=False)
+    return bool(((sizes > _ZERO) & (sizes < small)).any())
+
+
+def multiple_zero(formulas: Sequence[Expr], start: Point) -> Point | None:
+    """Deflate until the zero is a simple one."""
+    systems = (
+        each for each in _deflations(formulas, start, _BLURRED) if not _has_blurred_rank(*each, _BLURRED)
+    )
+    return next(filter(None, (simple_zero(*each) for each in systems)), None)
+
+
+def most_singular_zero(formulas: Sequence[Expr], start: Point, distance: float) -> Point | None:
+    """Bring all singular values below about this distance to 0, for as long as that moves the zero."""
+    found = None
+    for system, point in _deflations(formulas, start, distance):
+        has_moved = found is None or max(abs(point[name] - x) for name, x in found.items()) > _ZERO**0.75
+        found = {name: point[name] for name in start}
+        if not (has_moved and _has_blurred_rank(system, point, distance)) and len(point) > 2 * len(start):
+            break
+    return found and multiple_zero(formulas, found)

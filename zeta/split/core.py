@@ -44,7 +44,8 @@ class Split:
 
     `degree` is how far the core was expanded, or None if it is exact. A loss that changes sign is split only
     on the condition that the sum stays below `ceiling`, where its smooth zeros take over. If the core
-    `is_bound`, the point may be less singular than this says.
+    `is_bound`, the point may be less singular than this says. Its coefficients may be rounded beyond
+    `known_bits`.
     """
 
     rank: int
@@ -53,6 +54,7 @@ class Split:
     degree: int | None = None
     is_bound: bool = False
     is_loss: bool = False
+    known_bits: int | None = None
     ceiling: Fraction | None = None
 
     @property
@@ -116,7 +118,13 @@ def _expanded(
 
 
 def _split(germ: Germ, implicit: Implicit, core: Core) -> Split:
-    return Split(germ.rank + implicit.rank, germ.exponent, *core, is_loss=bool(implicit.signs))
+    return Split(
+        germ.rank + implicit.rank,
+        germ.exponent,
+        *core,
+        is_loss=bool(implicit.signs),
+        known_bits=implicit.grid.known_bits,
+    )
 
 
 def _signed_split(germ: Germ, implicit: Implicit, core: Core, probe: Probe) -> Split | None:

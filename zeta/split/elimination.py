@@ -33,6 +33,12 @@ class Grid:
     def one(self) -> int:
         return 1 << self.bits
 
+    @property
+    def known_bits(self) -> int:
+        """A share below 2^−known_bits of a `fraction` is far above its rounding, and far below any true
+        term."""
+        return 5 * self.bits // 16
+
     def of(self, value: Ball) -> int:
         mantissa, exponent = value.mid().man_exp()
         shift = int(exponent) + self.bits
@@ -55,13 +61,13 @@ class Grid:
         return {key: value for key, value in row if not self.is_zero(value)}
 
     def fraction(self, value: int) -> Fraction:
-        """Return the simple fraction that a number stands for, or else the number to over a quarter of its
-        bits."""
+        """Return the simple fraction that a number stands for, or else the number to over three eighths of
+        its bits."""
         exact = Fraction(value, self.one)
         simple = exact.limit_denominator(1 << self.bits // 8)
         if abs(simple - exact) < Fraction(1, 1 << self.bits // 2):
             return simple
-        spare = max(value.bit_length() - self.bits // 4 - 16, 0)
+        spare = max(value.bit_length() - 3 * self.bits // 8 - 16, 0)
         return Fraction((value + (1 << spare >> 1)) >> spare << spare, self.one)
 
 
