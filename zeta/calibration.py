@@ -77,8 +77,9 @@ RUN_ALLOWANCE, ESTIMATOR_ALLOWANCE, LOWER_RUN_ALLOWANCE = 0.002, 0.003, 0.02
 COMPARED_DEPTH, CONFIRMED_SHARE = 10.0, 0.8
 # A term is gaining on its sum if their log ratio rises this fast. It has shown this long after they meet.
 GAINING_RATE, GAINING_MARGIN = 0.15, 12.0
-# Past this depth, a slope that explodes in a few replicates ends the curve, and does not void it.
-SETTLED_DEPTH = 50.0
+# Past this depth, a slope that explodes unevenly among the replicates ends the curve, and does not void it.
+# It has done so once the highest is this many times the lowest, plus 1.
+SETTLED_DEPTH, EXPLODED_RATIO = 50.0, 3.0
 # The rounding error of the log density that is tolerated, in nine particles of ten.
 DENSITY_ROUNDING = 4e-3
 # The same for the metric's log determinant, in nearly all particles: those at the far end of a log factor
@@ -127,8 +128,9 @@ MOST_POINTS, MOST_OF_A_FAMILY = 10, 3
 FIRST_PATIENCE = 0.05
 # The run that checks a whole box goes this deep at first, and is finished if that takes at most this work.
 CHECK_DEPTH, CHECK_BUDGET = 25.0, 3e9
-# It is taken as deep as a pilot if it took at most this work, or gives a higher θ this probability.
-DEEPENING_BUDGET, EARLY_HINT = 1e9, 0.8
+# It is taken as deep as a pilot if it took at most this work. Its particles are followed if it gives a higher
+# θ the first of these probabilities or, where it took more work, the second.
+DEEPENING_BUDGET, EARLY_HINT = 1e9, (0.5, 0.8)
 # The box is lower than a point if its last slope falls short by this many standard errors, and this per
 # √slope.
 LOWER_ERRORS, LOWER_ALLOWANCE = 4.0, 0.03

@@ -122,8 +122,7 @@ class _WholeBox:
             self.prepared.target, walks=self.prepared.target.jacobian_work <= _LARGEST_CHECKING_WALK
         )
         self.measurement = session.measure(replace(self.prepared, target=target))
-        self.measurement.pilot(replace(PILOT, depth=calibration.CHECK_DEPTH))
-        self._checking_work = self.measurement.work
+        self._check = self.measurement.pilot(replace(PILOT, depth=calibration.CHECK_DEPTH))
 
     def check(self) -> Finding:
         return found_by(self.measurement, self.measurement.pilot())
@@ -133,7 +132,8 @@ class _WholeBox:
             self.measurement = self._session.measure(self.prepared)
         history = self.measurement.history
         return found_by(
-            self.measurement, history[-1] if len(history) > 1 else self.measurement.deepen(PILOT.depth)
+            self.measurement,
+            history[-1] if history and history[-1].run.number else self.measurement.deepen(PILOT.depth),
         )
 
     def finish(self, most_work: float = np.inf) -> Finding:
@@ -144,20 +144,21 @@ class _WholeBox:
         return _points(self.measurement, self._problem, self.measurement.history[-1].run.points)
 
     def hints_at_worse(self, point: Finding) -> bool:
-        """Take the check deeper if that is cheap or called for, and tell whether it leaves room for a worse
-        point."""
-        if self._checking_work < calibration.DEEPENING_BUDGET or finding.hints_at_worse(
-            self.check(), point, calibration.EARLY_HINT
-        ):
-            return finding.hints_at_worse(self._deepened(), point, calibration.POINT_HIGHER_ORDER)
-        return False
+        """Tell whether the check leaves room for a worse point. It is taken deeper if that is cheap or called
+        for, but a deeper run may have lost a log factor that the first still showed."""
+        is_cheap = self._check.run.work < calibration.DEEPENING_BUDGET
+        hints = finding.hints_at_worse(self.check(), point, calibration.EARLY_HINT[not is_cheap])
+        if not (is_cheap or hints):
+            return False
+        deeper = found_by(self.measurement, self.measurement.deepen(PILOT.depth, widen=False))
+        return hints or finding.hints_at_worse(deeper, point, calibration.POINT_HIGHER_ORDER)
 
     def held_against(self, point: Finding) -> Finding:
         """Return the answer, given the worst known point. The box gets more work only if it is cheap or
         objects."""
         box = self.check()
         # A longer pilot and one more run cost about twelve times the check.
-        if 12 * self._checking_work < calibration.CHECK_BUDGET:
+        if 12 * self._check.run.work < calibration.CHECK_BUDGET:
             box = self.finish(calibration.CHECK_BUDGET)
         if finding.calls_for_more(box, point) and finding.calls_for_more(box := self._deepened(), point):
             box = _finished(self.measurement, self._problem, rival=point)

@@ -134,6 +134,15 @@ class LocalValue:
         return False
 
     def bounding_findings(self) -> Iterator[Finding]:
+        """Yield what the pilots of the bounds show or, without any, the point's own pilot if it mixed
+        well."""
+        if (
+            not self.bounds
+            and self._is_exact
+            and not (own := self._whole.screen()).decision.fault
+            and own.decision.interval
+        ):
+            yield own
         for bound in self.bounds:
             with suppress(InputError):
                 yield self._part(bound).screen()

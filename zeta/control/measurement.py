@@ -108,9 +108,9 @@ class Measurement:
                 break
         return self.history[-1]
 
-    def deepen(self, depth: float) -> Reading:
+    def deepen(self, depth: float, widen: bool = True) -> Reading:
         """Take the pilot on to a greater depth."""
-        self._take(replace(PILOT, depth=depth, widen=True))
+        self._take(replace(PILOT, depth=depth, widen=widen))
         return self.history[-1]
 
     def best_so_far(self) -> Reading | None:

@@ -94,12 +94,13 @@ class Points:
         self._measure(visit)
 
     def qualified(self, best: Finding) -> Finding:
-        """Allow for the points that have bounds but no split, unless their own measurement has settled
+        """Allow for the points that could not be split, unless their own measurement has settled
         them."""
         for visit, found in self._unsettled:
             evidence = [found] if found and not found.decision.obstacle else []
-            if visit.value.bounds and not is_outranked(visit.candidate, best):
-                best = finding.allowing_for(best, [*evidence, *visit.value.bounding_findings()])
+            evidence += visit.value.bounding_findings()
+            if evidence and not is_outranked(visit.candidate, best):
+                best = finding.allowing_for(best, evidence)
         # A zero that is more special than any that was reached may have a log factor that they lack.
         reached = min((each.speciality for each in self._reached), default=None)
         missed = (each for each in self.inexact if not is_outranked(each, best))

@@ -196,8 +196,12 @@ class Descent:
         count = max(math.ceil(width / (self._stride if self.bins else max(self._stride, _FIRST_STRIDE))), 3)
         path, stride = low + width * np.arange(1, count + 1) / count, width / count
         reports = np.sum([self._run(part, watch) for part in (path[:, None] if watch else [path])], axis=0)
-        is_sane = np.abs(reports[:, SLOPE]) / count < self._steepest
-        if self.depth > calibration.SETTLED_DEPTH and 0 < (~is_sane).sum() < REPLICATES / 2:
+        # A positive minimum raises all replicates alike. Rounding in a few particles does not.
+        slopes = np.nan_to_num(np.abs(reports[:, SLOPE]) / count, nan=np.inf)
+        if (
+            self.depth > calibration.SETTLED_DEPTH
+            and slopes.max() > calibration.EXPLODED_RATIO * slopes.min() + 1
+        ):
             self.limit = "divergence"
             return
         self._adapt_stride(min(stride, self._stride), reports, count)

@@ -100,12 +100,23 @@ class Candidate:
 
     def _refined(self) -> Point | None:
         """Return the zero exactly, or to hundreds of digits."""
+        rough, stratum = self.rough, self.zero.stratum
+        simple = {name: value.limit_denominator(1000) for name, value in rough.items()}
+        active = (
+            row
+            for row, owner in zip(self.rows, self.equations.owners, strict=True)
+            if owner in stratum.active
+        )
+        if all(abs(simple[name] - x) < SMALL for name, x in rough.items()) and all(
+            sign_at(row, simple) == 0 for row in active
+        ):
+            return simple
         conditions, start = self.system()
         if not (found := start and simple_zero(conditions, start)):
             found = {name: value.limit_denominator(_LARGEST_DENOMINATOR) for name, value in start.items()}
             if any(sign_at(each, found) != 0 for each in conditions):
                 found = multiple_zero(conditions, start) if start else None
-        return None if found is None else {name: found.get(name, value) for name, value in self.rough.items()}
+        return None if found is None else {name: found.get(name, value) for name, value in rough.items()}
 
     def exact(self, problem: Problem) -> tuple[Mapping[str, Coordinate], int | None] | None:
         """Return the zero in closed form, or else as fractions with their accuracy in bits, if it can be
