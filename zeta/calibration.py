@@ -128,9 +128,8 @@ MOST_POINTS, MOST_OF_A_FAMILY = 10, 3
 FIRST_PATIENCE = 0.05
 # The run that checks a whole box goes this deep at first, and is finished if that takes at most this work.
 CHECK_DEPTH, CHECK_BUDGET = 25.0, 3e9
-# It is taken as deep as a pilot if it took at most this work. Its particles are followed if it gives a higher
-# θ the first of these probabilities or, where it took more work, the second.
-DEEPENING_BUDGET, EARLY_HINT = 1e9, (0.5, 0.8)
+# Its particles are followed to their goal if it took at most this work, or gives a higher θ this probability.
+FOLLOWING_BUDGET, HINTED_ORDER = 1e9, 0.8
 # The box is lower than a point if its last slope falls short by this many standard errors, and this per
 # √slope.
 LOWER_ERRORS, LOWER_ALLOWANCE = 4.0, 0.03

@@ -143,15 +143,12 @@ class _WholeBox:
     def deep_points(self) -> Floats:
         return _points(self.measurement, self._problem, self.measurement.history[-1].run.points)
 
-    def hints_at_worse(self, point: Finding) -> bool:
-        """Tell whether the check leaves room for a worse point. It is taken deeper if that is cheap or called
-        for, but a deeper run may have lost a log factor that the first still showed."""
-        is_cheap = self._check.run.work < calibration.DEEPENING_BUDGET
-        hints = finding.hints_at_worse(self.check(), point, calibration.EARLY_HINT[not is_cheap])
-        if not (is_cheap or hints):
-            return False
-        deeper = found_by(self.measurement, self.measurement.deepen(PILOT.depth, widen=False))
-        return hints or finding.hints_at_worse(deeper, point, calibration.POINT_HIGHER_ORDER)
+    def leads(self, point: Finding) -> Floats | None:
+        """Return deeper particles to follow, if they are cheap or the check leaves room for a worse point."""
+        if self._check.run.work < calibration.FOLLOWING_BUDGET or finding.hints_at_worse(self.check(), point):
+            self.measurement.deepen(PILOT.depth, widen=False)
+            return self.deep_points()
+        return None
 
     def held_against(self, point: Finding) -> Finding:
         """Return the answer, given the worst known point. The box gets more work only if it is cheap or
@@ -190,8 +187,8 @@ def global_value(problem: Problem, session: Session) -> Finding:
     )
     points = Points(problem, session)
     points.go_through(candidates)
-    if whole and points.best and not problem.function and whole.hints_at_worse(points.best):
-        points.go_through(followed(problem, candidates[0], whole.deep_points()))
+    if whole and points.best and not problem.function and (leads := whole.leads(points.best)) is not None:
+        points.go_through(followed(problem, candidates[0], leads))
     point = points.best
     if whole is None and point and (not point.decision.obstacle or problem.dimension > MAX_DIMENSION):
         return replace(points.qualified(point), one_sided=True)

@@ -120,10 +120,10 @@ def is_lower(box: Finding, point: Decision) -> bool:
     return bool(poles.threshold(highest + shortfall) < point.interval.low)
 
 
-def hints_at_worse(box: Finding, point: Finding, chance: float) -> bool:
+def hints_at_worse(box: Finding, point: Finding) -> bool:
     """Tell whether a short run on the whole box leaves real room for a worse point than the worst known."""
     is_alike = not box.decision.fault and not point.decision.is_below(box.decision, 1.0)
-    is_higher = is_alike and box.chance_above(_least_order(point.decision)) > chance
+    is_higher = is_alike and box.chance_above(_least_order(point.decision)) > calibration.HINTED_ORDER
     return is_higher or calls_for_more(box, point)
 
 

@@ -26,8 +26,9 @@ from zeta.target.deflation import SMALL
 # The number of walkers is chosen so that one step of all of them takes about this many operations.
 _STEP_WORK, _FEWEST_WALKERS, _MOST_WALKERS = 1e8, 2, 48
 _FEWEST_VECTORS, _MOST_ENTRIES = 3, 300
-# This many deep particles are followed. Each is taken to lie within one of these distances of its goal.
-_FOLLOWED, _DISTANCES = 2, (2e-2, 3e-4)
+# Two deep particles are followed, from among this share. Each is taken to lie within one of these distances
+# of its goal.
+_SOFTEST_SHARE, _DISTANCES = 0.01, (2e-2, 3e-4)
 _LARGEST_DENOMINATOR, _SIMPLE_ERROR = 10**5, 1e-40
 
 
@@ -251,7 +252,9 @@ def followed(problem: Problem, known: Candidate, deep: Floats) -> list[Candidate
     stiffness = np.log(sizes + SMALL**2).sum(axis=1)
     if len(equations.landmarks.factors) > 1:
         stiffness += np.log(np.abs(values[:, is_factor]) + SMALL**2).max(axis=1)
-    softest = points[np.argsort(stiffness)[:_FOLLOWED]]
+    first, *others = points[np.argsort(stiffness)[: int(_SOFTEST_SHARE * len(points)) + 1]]
+    # A particle beside the first would lead to the same zero.
+    softest = [first, *[each for each in others if np.abs(each - first).max() > _DISTANCES[0]][:1]]
     return list(filter(None, (_followed(problem, equations, known.rows, each) for each in softest)))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 from flint import arb, ctx
@@ -25,8 +26,13 @@ _MOST_DEFLATIONS, _MOST_VARIABLES, _MOST_NODES = 6, 400, 5000
 _BLURRED, _ZERO = 1e-5, 1e3 * ROUNDING
 
 
+@lru_cache(maxsize=2 * _MOST_DEFLATIONS)
+def _compiled(formulas: tuple[Expr, ...], names: tuple[str, ...]) -> CompiledFormulas:
+    return CompiledFormulas(formulas, names)
+
+
 def _linearised(formulas: Sequence[Expr], point: Point) -> Floats:
-    jacobian = CompiledFormulas(formulas, list(point))(np.array([list(point.values())], float))[1][0]
+    jacobian = _compiled(tuple(formulas), tuple(point))(np.array([list(point.values())], float))[1][0]
     return np.asarray(np.nan_to_num(jacobian, posinf=0, neginf=0))
 
 
@@ -50,7 +56,7 @@ def deflated(
 
 
 def _polished(formulas: Sequence[Expr], point: Point) -> Point | None:
-    compiled, start = CompiledFormulas(formulas, list(point)), np.array([list(point.values())], float)
+    compiled, start = _compiled(tuple(formulas), tuple(point)), np.array([list(point.values())], float)
     reach = np.maximum(np.abs(start), 1) / 8
     [found], [left] = gauss_newton(lambda x, _: compiled(x), start, start - reach, start + reach)
     return dict(zip(point, map(Fraction, found), strict=True)) if left < _ZERO else None
