@@ -13,15 +13,15 @@ from zeta.callables.tracing import traced
 from zeta.errors import InputError
 from zeta.problem import Problem
 from zeta.search.candidates import search
+from zeta.search.equations import ROUGH_ZERO, Stratum
 from zeta.search.landmarks import landmarks_of
-from zeta.search.strata import Stratum
 from zeta.split.core import split_germ
 from zeta.split.germ import germ_at
 from zeta.split.series import TooLarge
 
 __all__ = ["flat_directions", "likely_zeros", "traced"]
 
-_STARTS, _ROUGH_ZERO = 32, 1e-7
+_STARTS = 32
 
 
 def likely_zeros(problem: Problem, generator: np.random.Generator) -> Iterator[Mapping[str, Any]]:
@@ -38,7 +38,7 @@ def likely_zeros(problem: Problem, generator: np.random.Generator) -> Iterator[M
             factors = len(equations.landmarks.factors) or 1
             strata = [Stratum(frozenset({lane % factors})) for lane in range(_STARTS)]
             starts = generator.uniform(equations.low, equations.high, (_STARTS, problem.dimension))
-            zeros = [zero.point for zero in equations.solve(strata, starts) if zero.left < _ROUGH_ZERO]
+            zeros = [zero.point for zero in equations.solve(strata, starts) if zero.left < ROUGH_ZERO]
             for point in {tuple(zero.round(3)): zero.tolist() for zero in zeros}.values():
                 yield change.back(dict(zip(problem.variables, point, strict=True)))
 

@@ -106,7 +106,7 @@ class Estimate:
     seed: int = 0
     tolerance: float | None = None
     interrupted: bool = False
-    problem: Mapping[str, Any] = field(default_factory=dict)
+    problem: Mapping[str, Any] = field(default_factory=dict, repr=False)
     worst_point: Mapping[str, float] | None = None
     slopes: Slopes = field(default=Slopes(), repr=False)
     diagnostics: Mapping[str, float | str] = field(default_factory=dict, repr=False)

@@ -115,6 +115,12 @@ def test_when_the_order_is_printed(orders, run, poles, order):
     assert order or len(decision.orders) > 1
 
 
+@pytest.mark.parametrize(("limit", "fraction"), [("rounding", Fraction(1, 2)), ("stall", None)])
+def test_a_curve_that_has_stalled_gives_no_fraction(limit, fraction):
+    fit = replace(fit_of(), fractions={Fraction(1, 2): 1.0})
+    assert conclude(fit, run_of(0.5, limit=limit), POLES, None).fraction == fraction
+
+
 def test_the_interval_has_a_floor_for_terms_too_slow_to_see():
     sharp = fit_of(half_width=1e-6)
     with_fraction, without = (

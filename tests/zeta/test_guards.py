@@ -150,7 +150,7 @@ def test_a_gaining_term_calls_for_more_depth_than_the_constants_do():
 def test_a_neighbourhood_that_is_too_large_shrinks(text, neighbour, monkeypatch):
     monkeypatch.setattr(formulas, "_MARGIN", 0.2)
     monkeypatch.setattr(factors, "straightened", lambda formulas, names: formulas)
-    monkeypatch.setattr(factors, "sparsified", list)
+    monkeypatch.setattr(factors, "sparsified", lambda formulas, known_bits: formulas)
     assert estimate(Problem(ideal=text), split=False).value > neighbour + 0.3
     monkeypatch.setattr(calibration, "AVOIDED_SHARE", 9.0)
     monkeypatch.setattr(calibration, "GATHERED_SHARE", 0.0)

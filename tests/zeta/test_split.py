@@ -9,12 +9,13 @@ import sympy
 from flint import ctx
 
 from verify.families import family
-from zeta import Problem, estimate
+from zeta import Problem, estimate, parse
 from zeta.control import locality
 from zeta.control.measurement import Session
 from zeta.formula.expression import add, substitute, symbol, symbols
 from zeta.sampler.workers import Workers
 from zeta.search.candidates import search
+from zeta.search.refinement import multiple_zero
 from zeta.split import fields, witness
 from zeta.split.core import rank_bound, split_germ
 from zeta.split.elimination import Echelon, Grid, Imprecise
@@ -398,6 +399,18 @@ def test_a_second_deflation_finds_where_the_quadratic_terms_vanish():
     planes = "(x + 2*y - u/3 - 1/7)*(y - 3*z + u/5 + 1/9)*(z + x/3 - 2*u/7 - 1/11)"
     problem = Problem(ideal=f"v - x*y, {sympy.expand(planes)} + v - x*y", box=dict.fromkeys("xyzuv", (-1, 1)))
     assert_right(estimate(problem), 1, 3)
+
+
+def test_a_multiple_zero_is_made_exact_by_deflation():
+    ideal = [parse("(x - y^2 - 1/13)^4"), parse("(y^2 - 2)^2*(x + 1)")]
+    found = multiple_zero(ideal, {"x": Fraction(2.077), "y": Fraction(1.4142)})
+    assert max(abs(found["y"] ** 2 - 2), abs(found["x"] - Fraction(27, 13))) < Fraction(1, 10**100)
+
+
+def test_the_particles_lead_to_a_crossing_that_the_search_cannot_name():
+    planes = "(z + 3*y/7 - 1/11)*(y + 3/13)*(w + 3*v/7 - 13/22)*(v + 3/13)"
+    ideal = f"p - y*w/5, {sympy.expand(planes)} + p - y*w/5"
+    assert_right(estimate(Problem(ideal=ideal, box={"p": (-1, 1), **dict.fromkeys("vwyz", (-2, 2))})), 1, 4)
 
 
 def test_an_irrational_zero_is_refined_and_split():

@@ -26,7 +26,8 @@ from zeta.prepare.regions import tightened
 from zeta.prepare.scales import Scales
 from zeta.prepare.structure import has_positive_vector
 from zeta.problem import Problem
-from zeta.search.candidates import Candidate, followed, search
+from zeta.search.candidates import Candidate, search
+from zeta.search.following import followed
 
 # Past this many variables a run on the whole box costs many times more than the search, so it is made only if
 # the search fails.

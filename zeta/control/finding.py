@@ -98,7 +98,7 @@ def allowing_for(best: Finding, unsettled: Sequence[Finding]) -> Finding:
         if each.decision.interval and not each.decision.is_below(best.decision, 0.5)
     ]
     if not ties:
-        return best.doubted("a zero that may be more singular could be neither split nor sampled")
+        return best.doubted("a zero that may be more singular could not be measured")
     return with_open_order(best, min(max(each.decision.orders, default=1) for each in ties))
 
 

@@ -133,19 +133,18 @@ class LocalValue:
             return not may_be_worse(self._part(bound).screen(), rival)
         return False
 
-    def bounding_findings(self) -> Iterator[Finding]:
-        """Yield what the pilots of the bounds show or, without any, the point's own pilot if it mixed
-        well."""
-        if (
-            not self.bounds
-            and self._is_exact
-            and not (own := self._whole.screen()).decision.fault
-            and own.decision.interval
-        ):
-            yield own
+    def _screen(self) -> Finding:
+        if (split := self.split) and not split.ceiling:
+            return self._part(split).screen() if split.core else self._regular(split)
+        return self._whole.screen()
+
+    def pilots(self) -> Iterator[Finding]:
+        """Yield what the pilots of the bounds show, and the point's own if it mixed well."""
         for bound in self.bounds:
             with suppress(InputError):
                 yield self._part(bound).screen()
+        if self.can_be_measured and (own := self._screen()).decision.interval and not own.decision.fault:
+            yield own
 
     def is_bounded_by(self, rival: Finding) -> bool:
         return any(self._is_no_worse(bound, rival) for bound in reversed(self.bounds))
@@ -155,11 +154,8 @@ class LocalValue:
 
     def may_be_worse_than(self, rival: Finding) -> bool:
         """Tell from pilots whether the point has to be measured in full."""
-        if (split := self.split) and not split.ceiling:
-            return not split.is_bound and may_be_worse(
-                self._part(split).screen() if split.core else self._regular(split), rival
-            )
-        return not self.is_bounded_by(rival) and may_be_worse(self._whole.screen(), rival)
+        is_dismissed = self.split.is_bound if self.split else self.is_bounded_by(rival)
+        return not is_dismissed and may_be_worse(self._screen(), rival)
 
     def finish(self, most_work: float = math.inf) -> Finding:
         if split := self.split:

@@ -11,6 +11,7 @@ from zeta.control import finding
 from zeta.control.finding import Finding
 from zeta.control.locality import LocalValue
 from zeta.control.measurement import Session
+from zeta.control.policy import is_settled
 from zeta.coordinates import Coordinate
 from zeta.errors import InputError
 from zeta.formula.expression import symbol
@@ -82,7 +83,7 @@ class Points:
                     visit.value.finish(), point={name: float(x) for name, x in visit.point.items()}
                 )
                 self.best = finding.worse_of(self.best, found) if self.best else found
-                if not visit.value.split and self.best is not found:
+                if self.best is not found and not is_settled(found.decision):
                     self._unsettled.append((visit, found))
 
     def _return_to(self, visit: _Visit) -> None:
@@ -94,11 +95,10 @@ class Points:
         self._measure(visit)
 
     def qualified(self, best: Finding) -> Finding:
-        """Allow for the points that could not be split, unless their own measurement has settled
-        them."""
+        """Allow for the points that were neither dismissed nor settled."""
         for visit, found in self._unsettled:
             evidence = [found] if found and not found.decision.obstacle else []
-            evidence += visit.value.bounding_findings()
+            evidence += visit.value.pilots()
             if evidence and not is_outranked(visit.candidate, best):
                 best = finding.allowing_for(best, evidence)
         # A zero that is more special than any that was reached may have a log factor that they lack.

@@ -129,6 +129,8 @@ def conclude(
     sure = (fraction for fraction, share in result.fractions.items() if share >= calibration.SURE_FRACTION)
     fraction = next((each for each in sure if each * poles.exponent in result.interval), None)
     order = _order(result, run, poles, fraction is not None)
+    # Particles that went on to stall were already losing mass, which can move the slope to the next fraction.
+    fraction = None if run.limit == "stall" else fraction
     # A factor 1 + ε·depth lowers the slope by ε, and no curve much shorter than 1/ε can show it. Where no
     # fraction stands out, the floor allows also for a transient that is too slow to see.
     slope, share = calibration.FLOOR_WITH_FRACTION if fraction else calibration.FLOOR_WITHOUT_FRACTION

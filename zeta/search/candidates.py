@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -17,18 +17,16 @@ from zeta.minimum.numbers import closed_form
 from zeta.prepare.batch import Batch
 from zeta.prepare.regions import default_centre, make_region, tightened
 from zeta.problem import Problem
+from zeta.search.equations import Equations, Zero
 from zeta.search.landmarks import Landmarks, landmarks_of
-from zeta.search.refinement import ACCURACY, Point, deflated, most_singular_zero, multiple_zero, simple_zero
-from zeta.search.strata import Equations, Stratum, Zero, special_zeros
+from zeta.search.refinement import ACCURACY, Point, deflated, multiple_zero, simple_zero
+from zeta.search.strata import special_zeros
 from zeta.target.compiled import CompiledFormulas
 from zeta.target.deflation import SMALL
 
 # The number of walkers is chosen so that one step of all of them takes about this many operations.
 _STEP_WORK, _FEWEST_WALKERS, _MOST_WALKERS = 1e8, 2, 48
 _FEWEST_VECTORS, _MOST_ENTRIES = 3, 300
-# Two deep particles are followed, from among this share. Each is taken to lie within one of these distances
-# of its goal.
-_SOFTEST_SHARE, _DISTANCES = 0.01, (2e-2, 3e-4)
 _LARGEST_DENOMINATOR, _SIMPLE_ERROR = 10**5, 1e-40
 
 
@@ -169,7 +167,7 @@ def _black_box_equations(problem: Problem) -> Equations:
     )
 
 
-def _candidates(
+def candidates_at(
     problem: Problem, equations: Equations, rows: Sequence[Expr], zeros: Sequence[Zero]
 ) -> Iterator[Candidate]:
     points, factors, widths = (
@@ -212,52 +210,6 @@ def _candidates(
         yield Candidate(zero, 0.0 if has_pole else least, kind, len(owners) > 1, equations, rows)
 
 
-def _followed(
-    problem: Problem, equations: Equations, rows: Sequence[Expr], particle: Floats
-) -> Candidate | None:
-    with np.errstate(all="ignore"):
-        sizes = np.abs(equations(particle[None])[0][0])
-    sides, widths = list(equations.landmarks.box.values()), equations.high - equations.low
-    for distance in _DISTANCES:
-        active = frozenset(equations.owners.tolist()) - frozenset(
-            equations.owners[~(sizes < distance)].tolist()
-        )
-        pins = {
-            j: end
-            for j, x in enumerate(particle)
-            for end in sides[j]
-            if abs(x - end) < distance**2 * widths[j]
-        }
-        rough = Zero(Stratum(active, pins), particle, 0.0, np.arange(0), np.arange(0))
-        conditions, start = (near := next(_candidates(problem, equations, rows, [rough]))).system()
-        if active and start and (found := most_singular_zero(conditions, start, distance)):
-            refined = {name: found.get(name, value) for name, value in near.rough.items()}
-            zero = replace(rough, point=np.array(list(refined.values()), float))
-            return replace(next(_candidates(problem, equations, rows, [zero])), refined=refined)
-    return None
-
-
-def followed(problem: Problem, known: Candidate, deep: Floats) -> list[Candidate]:
-    """Return the most singular zeros beside the softest of a box's deep particles, given as (variables,
-    points).
-
-    A log factor draws the particles towards the crossing that causes it, whether or not a search can name it.
-    """
-    equations = known.equations
-    points = deep.T.clip(equations.low, equations.high)
-    with np.errstate(all="ignore"):
-        values, jacobians = equations(points)
-    is_factor = equations.owners < len(equations.landmarks.factors)
-    sizes = np.linalg.svd(np.nan_to_num(jacobians[:, is_factor], posinf=0, neginf=0), compute_uv=False)
-    stiffness = np.log(sizes + SMALL**2).sum(axis=1)
-    if len(equations.landmarks.factors) > 1:
-        stiffness += np.log(np.abs(values[:, is_factor]) + SMALL**2).max(axis=1)
-    first, *others = points[np.argsort(stiffness)[: int(_SOFTEST_SHARE * len(points)) + 1]]
-    # A particle beside the first would lead to the same zero.
-    softest = [first, *[each for each in others if np.abs(each - first).max() > _DISTANCES[0]][:1]]
-    return list(filter(None, (_followed(problem, equations, known.rows, each) for each in softest)))
-
-
 def search(problem: Problem, deep: Floats, generator: np.random.Generator) -> tuple[list[Candidate], bool]:
     """Return distinct zeros of a box, and whether every site that the formula shows was tried.
 
@@ -275,7 +227,9 @@ def search(problem: Problem, deep: Floats, generator: np.random.Generator) -> tu
     if deep.size:
         starts[::3] = deep.T[generator.integers(deep.shape[1], size=len(starts[::3]))]
     zeros = special_zeros(equations, starts, generator)
-    found = sorted(_candidates(problem, equations, rows, zeros), key=lambda each: each.kind) if zeros else []
+    found = (
+        sorted(candidates_at(problem, equations, rows, zeros), key=lambda each: each.kind) if zeros else []
+    )
     firsts, others = dict[object, Candidate](), dict[object, Candidate]()
     for candidate in found:
         firsts.setdefault(candidate.kind, candidate)
