@@ -9,8 +9,9 @@ import numpy as np
 from flint import ctx
 
 from zeta.coordinates import Coordinate, coordinate
+from zeta.errors import InputError
 from zeta.formula.calculus import evaluate
-from zeta.formula.expression import Expr, substitute, symbol, walk
+from zeta.formula.expression import ONE, Expr, substitute, symbol, walk
 from zeta.formula.signs import sign_at
 from zeta.machine.codes import Floats
 from zeta.minimum.numbers import closed_form
@@ -94,7 +95,10 @@ class Candidate:
         active = [row for row, owner in rows if owner in stratum.active]
         ties = [x[j] - sign * x[k] for j, k, sign in stratum.ties]
         pins = {x[j].name: value for j, value in stratum.pins.items()}
-        conditions = substitute(list(dict.fromkeys([*active, *ties, *lowered])), pins)
+        try:
+            conditions = substitute(list(dict.fromkeys([*active, *ties, *lowered])), pins)
+        except InputError:  # A pin lies on a pole, as for exp(−1/x²), so the conditions cannot hold.
+            conditions = [ONE]
         return conditions, {name: value for name, value in start.items() if name not in pins}
 
     def _refined(self) -> Point | None:
