@@ -163,11 +163,13 @@ class _WholeBox:
         history = self.measurement.history
         fitted = [reading for reading in history if reading.decision.interval]
         # A run that goes astray has no curve, and cannot overrule the lower slope of an earlier one.
-        if fitted and box.decision.obstacle and not box.decision.interval:
-            box = found_by(self.measurement, fitted[-1]).doubted(box.decision.obstacle)
-        return finding.answer_for(
-            box if history[-1].run.number else box.doubted("only a pilot was run"), point
-        )
+        if fitted and not box.decision.interval:
+            box = found_by(self.measurement, fitted[-1]).doubted(
+                "the run on the whole box went astray before it could confirm the worst known point"
+            )
+        elif not history[-1].run.number:
+            box = box.doubted("only a pilot was run")
+        return finding.answer_for(box, point)
 
 
 def global_value(problem: Problem, session: Session) -> Finding:
