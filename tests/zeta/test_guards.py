@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from verify.families import family
 from zeta import Problem, calibration, estimate
 from zeta.control import box as box_value
 from zeta.control.measurement import Session
@@ -262,6 +263,32 @@ def test_a_replicate_that_blows_up_late_only_ends_the_curve(monkeypatch):
     result = estimate("x^2*y^2", rng=0)
     assert (result.fraction, result.theta) == (Fraction(1, 2), 2)
     assert 35 < result.depth < 100 / np.log(10) + 1
+
+
+def without_candidates(monkeypatch, is_lost):
+    exact = box_value.Candidate.exact
+    monkeypatch.setattr(
+        box_value.Candidate, "exact", lambda self, problem: None if is_lost(self) else exact(self, problem)
+    )
+
+
+def test_a_run_that_goes_astray_does_not_overrule_a_lower_slope(monkeypatch):
+    """The zero at x = 1/3 has λ = 1/2, and the one that is left has λ = 1."""
+    without_candidates(monkeypatch, lambda candidate: candidate.zero.point[0] > 0)
+    add_to_slopes(
+        monkeypatch, lambda run: 1e9 * (run.tuner.mixing > 1 and max(run.sampler.target.region.high) == 1)
+    )
+    result = estimate(Problem("((x - 1/3)^4 + y^4)*((x + 1/2)^2 + y^2)", box=dict.fromkeys("xy", (-1, 1))))
+    assert not result.resolved or result.fraction == Fraction(1, 2)
+    assert result.value == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_zero_of_lower_rank_that_cannot_be_made_exact_leaves_the_order_open(monkeypatch):
+    """Only those zeros have θ = 2."""
+    without_candidates(monkeypatch, lambda candidate: candidate.least < 5)
+    monkeypatch.setattr(box_value, "_MOST_WELLS", 0)
+    result = estimate(family("lda").problem(M=4, N=4, H=3, r=2), effort=0.05)
+    assert (result.fraction, result.theta, result.theta_candidates) == (5, None, (1, 2))
 
 
 def test_a_well_does_not_stand_in_for_a_box_whose_last_run_failed(monkeypatch):
