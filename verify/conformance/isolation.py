@@ -93,11 +93,8 @@ def _converse(child: subprocess.Popen[bytes], requests: _Requests, replies: _Rep
     """Only this thread closes the pipes. If another did so during a read, the next child's pipe could get the
     same descriptor, and the read would take the beginning of that child's reply."""
     assert child.stdin and child.stdout
-    with (
-        contextlib.suppress(OSError),
-        child.stdin as stdin,
-        child.stdout as stdout,
-    ):  # The child may have gone.
+    # The child may have gone.
+    with contextlib.suppress(OSError), child.stdin as stdin, child.stdout as stdout:
         for number, line, printed in iter(requests.get, None):
             stdin.write(line.encode() + b"\n")
             stdin.flush()

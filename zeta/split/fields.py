@@ -115,7 +115,7 @@ def _visible_rescalings(residuals: Sequence[Expr], names: Sequence[str]) -> Iter
 
 @lru_cache(maxsize=2)
 def affine_fields(residuals: tuple[Expr, ...], names: tuple[str, ...]) -> list[Field]:
-    """Return such fields. Some may be missed, but none is false."""
+    """Return such fields. Some may be missed, and a false one would take a coincidence modulo the prime."""
     size, everything = len(names), np.arange(len(names))
     if max(size, len(residuals)) <= _LARGEST_SYSTEM:
         found = list(_Systems(residuals, names, size).fields(everything, everything))
@@ -129,11 +129,11 @@ def affine_fields(residuals: tuple[Expr, ...], names: tuple[str, ...]) -> list[F
     ends = np.r_[0, 1 + np.flatnonzero(np.diff(gaps[ranking]) > _SAME_WEIGHT), len(gaps)]
     starts, lengths = ends[:-1], np.diff(ends)
     # A system that holds nothing but the rescalings has been solved.
-    is_solved = (lengths <= _LARGEST_SYSTEM) & ((lengths != size) | (gaps[ranking[starts]] != 0))
-    systems = _Systems(residuals, names, lengths[is_solved].max(initial=1))
+    is_wanted = (lengths <= _LARGEST_SYSTEM) & ((lengths != size) | (gaps[ranking[starts]] != 0))
+    systems = _Systems(residuals, names, lengths[is_wanted].max(initial=1))
     # Systems of one or two terms are by far the commonest, and a determinant rules them out all at once.
     (a, b), (c, d) = (systems.equation(k)[ranking[[starts, ends[1:] - 1]]] for k in range(2))
-    is_solved &= np.select([lengths == 1, lengths == 2], [a == 0, (a * d - b * c) % PRIME == 0], True)
-    for start, length in zip(starts[is_solved], lengths[is_solved], strict=True):
+    is_wanted &= np.select([lengths == 1, lengths == 2], [a == 0, (a * d - b * c) % PRIME == 0], True)
+    for start, length in zip(starts[is_wanted], lengths[is_wanted], strict=True):
         found += systems.fields(*np.divmod(np.sort(ranking[start : start + length]), size + 1))
     return found
