@@ -85,7 +85,7 @@ def _larger_members(family: str, least: int, most: int) -> list[dict[str, Any]]:
 
 @st.composite
 def larger_models(draw: st.DrawFn) -> Case:
-    """Draw a model of 9 to 32 variables, with a truth that is not 0, on its own region."""
+    """Draw a model of 9 to 32 variables, mostly with a truth that is not 0, on its own region."""
     family = draw(st.sampled_from(list(_LARGER)))
     case = member_case(family, **draw(st.sampled_from(_larger_members(family, 9, 32))))
     return replace(case, problem=changed(case.problem))

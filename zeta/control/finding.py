@@ -120,10 +120,16 @@ def is_lower(box: Finding, point: Decision) -> bool:
     return bool(poles.threshold(highest + shortfall) < point.interval.low)
 
 
+def _is_alike(box: Finding, point: Finding) -> bool:
+    """Tell whether the box has a sound run that does not put its λ above the point's."""
+    return not box.decision.fault and not point.decision.is_below(box.decision, 1.0)
+
+
 def hints_at_worse(box: Finding, point: Finding) -> bool:
     """Tell whether a short run on the whole box leaves real room for a worse point than the worst known."""
-    is_alike = not box.decision.fault and not point.decision.is_below(box.decision, 1.0)
-    is_higher = is_alike and box.chance_above(_least_order(point.decision)) > calibration.HINTED_ORDER
+    is_higher = (
+        _is_alike(box, point) and box.chance_above(_least_order(point.decision)) > calibration.HINTED_ORDER
+    )
     return is_higher or calls_for_more(box, point)
 
 
@@ -131,9 +137,8 @@ def calls_for_more(box: Finding, point: Finding) -> bool:
     """Tell whether the whole box must be measured in full, since its worst known point does not settle it."""
     if point.decision.obstacle or point.decision.order is None or is_lower(box, point.decision):
         return True
-    is_alike = not box.decision.fault and not point.decision.is_below(box.decision, 1.0)
     return (
-        is_alike
+        _is_alike(box, point)
         and box.reading is not None
         and box.reading.fit is not None
         and box.chance_above(point.decision.order) > calibration.BOX_HIGHER_ORDER

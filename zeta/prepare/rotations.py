@@ -6,10 +6,10 @@ import numpy as np
 
 from zeta.formula.expression import Expr, walk
 from zeta.machine.codes import Floats, Integers
-from zeta.prepare.modular import PRIME, linearised, null_space
+from zeta.prepare.modular import PRIME, linearised, null_space, product
 
 Plane = tuple[int, int]
-# Sums over the points, of which there are about as many as these together, must fit in an int64.
+# The points, about as many as these together, set the size of the null spaces to be found.
 _MOST_RESIDUALS, _MOST_PLANES, _SPARE_POINTS = 1500, 300, 4
 
 
@@ -41,16 +41,16 @@ def find_rotations(
     mixtures = generator.integers(PRIME, size=(len(residuals), 2))
     values, slopes = linearised(residuals, names, points, mixtures)
     annihilators = null_space(values)[:equations]
-    annihilators = generator.integers(PRIME, size=(equations, equations)) @ annihilators % PRIME
+    annihilators = product(generator.integers(PRIME, size=(equations, equations)), annihilators)
 
     def defects(planes: Integers, mixture: int) -> Integers:
         """Return the part of each plane's rate of change that lies outside the span."""
         i, j = first[planes], second[planes]
         rates = (points[j] * slopes[i, mixture] - points[i] * slopes[j, mixture]) % PRIME
-        return np.asarray(annihilators[: len(planes) + _SPARE_POINTS] @ rates.T % PRIME)
+        return product(annihilators[: len(planes) + _SPARE_POINTS], rates.T)
 
     # One plane alone is by far the commonest system, and one equation rules it out.
-    rates = (slopes[:, 0] * annihilators[0] % PRIME) @ points.T % PRIME
+    rates = product(slopes[:, 0] * annihilators[0] % PRIME, points.T)
     alone = rates[first, second] == rates[second, first]
     return sorted(
         [(int(first[plane]), int(second[plane])) for plane in planes[speeds > 0]]
@@ -58,5 +58,5 @@ def find_rotations(
         if len(planes) > 1 or alone[planes[0]]
         # A solution may suit the one mixture that it was found from, so the other must confirm it.
         for speeds in null_space(defects(planes, 0))
-        if not (defects(planes, 1) @ speeds % PRIME).any()
+        if not product(defects(planes, 1), speeds).any()
     )

@@ -13,7 +13,7 @@ from zeta.formula.expression import Expr, add, symbol, walk
 from zeta.machine.codes import Floats
 from zeta.target.compiled import CompiledFormulas
 from zeta.target.deflation import SMALL, general_vectors
-from zeta.target.zeros import ROUNDING, gauss_newton
+from zeta.target.zeros import VANISHED, gauss_newton
 
 Point = dict[str, Fraction]
 
@@ -23,7 +23,7 @@ ACCURACY = 1024
 _MOST_DEFLATIONS, _MOST_VARIABLES, _MOST_NODES = 6, 400, 5000
 # Floats find a multiple zero only roughly, and singular values that vanish there can still be about this
 # large.
-_BLURRED, _ZERO = 1e-5, 1e3 * ROUNDING
+_BLURRED = 1e-5
 
 
 @lru_cache(maxsize=2 * _MOST_DEFLATIONS)
@@ -59,7 +59,7 @@ def _polished(formulas: Sequence[Expr], point: Point) -> Point | None:
     compiled, start = _compiled(tuple(formulas), tuple(point)), np.array([list(point.values())], float)
     reach = np.maximum(np.abs(start), 1) / 8
     [found], [left] = gauss_newton(lambda x, _: compiled(x), start, start - reach, start + reach)
-    return dict(zip(point, map(Fraction, found), strict=True)) if left < _ZERO else None
+    return dict(zip(point, map(Fraction, found), strict=True)) if left < VANISHED else None
 
 
 def simple_zero(formulas: Sequence[Expr], start: Point) -> Point | None:
@@ -96,7 +96,7 @@ def _deflations(
 
 def _has_blurred_rank(formulas: Sequence[Expr], point: Point, small: float) -> bool:
     sizes = np.linalg.svd(_linearised(formulas, point), compute_uv=False)
-    return bool(((sizes > _ZERO) & (sizes < small)).any())
+    return bool(((sizes > VANISHED) & (sizes < small)).any())
 
 
 def multiple_zero(formulas: Sequence[Expr], start: Point) -> Point | None:
@@ -111,7 +111,7 @@ def most_singular_zero(formulas: Sequence[Expr], start: Point, distance: float) 
     """Bring all singular values below about this distance to 0, for as long as that moves the zero."""
     found = None
     for system, point in _deflations(formulas, start, distance):
-        has_moved = found is None or max(abs(point[name] - x) for name, x in found.items()) > _ZERO**0.75
+        has_moved = found is None or max(abs(point[name] - x) for name, x in found.items()) > VANISHED**0.75
         found = {name: point[name] for name in start}
         if not (has_moved and _has_blurred_rank(system, point, distance)) and len(point) > 2 * len(start):
             break

@@ -17,7 +17,7 @@ from zeta.machine.codes import Floats, Integers
 from zeta.split.implicit import Implicit
 from zeta.target.compiled import CompiledFormulas
 from zeta.target.deflation import Deflation
-from zeta.target.zeros import ROUNDING, gauss_newton
+from zeta.target.zeros import ROUNDING, VANISHED, gauss_newton
 
 # Comparable sizes differ by at most this factor, beyond what they do at general points. A term that matters
 # differs by a factor that grows exponentially with the depth.
@@ -28,7 +28,6 @@ _NEGLIGIBLE = math.log(1e6)
 # each step.
 _NEARER = 2.0**-10
 _SPREAD_OUT, _MOST_PATTERNS, _MOST_SHRINKS = 12, 6, 5
-_ZERO = 1e3 * ROUNDING
 _LIFTS = (1e-12, 1e-8, 1e-5, 1e-3)
 # An initial form rarely has a higher degree than this.
 _LEADING_DEGREE = 6
@@ -181,7 +180,7 @@ def _ranks(polynomials: Sequence[Expr], sample: Sample, points: Floats) -> Integ
     """Return the rank of the polynomials' Jacobian at each point, counting what floats cannot tell from 0."""
     compiled = CompiledFormulas(polynomials, sample.names)
     sizes = np.abs(compiled(sample.unit * sample.general.T)[1]).max(axis=(0, 2))
-    return np.asarray(np.linalg.matrix_rank(compiled(sample.unit * points.T)[1] / sizes[:, None], _ZERO))
+    return np.asarray(np.linalg.matrix_rank(compiled(sample.unit * points.T)[1] / sizes[:, None], VANISHED))
 
 
 def has_zeros_nearby(implicit: Implicit, polynomials: Sequence[Expr], sample: Sample, radius: float) -> bool:
@@ -215,4 +214,4 @@ def has_zeros_nearby(implicit: Implicit, polynomials: Sequence[Expr], sample: Sa
     reach = np.abs(start).max(axis=1, keepdims=True) / 2 + ROUNDING**0.5
     reach = np.where([name in implicit.echelon.index for name in names], 1.0, reach)
     _, left = gauss_newton(system, centre + start, centre + start - reach, centre + start + reach)
-    return bool(np.mean(left < _ZERO) >= 0.9)
+    return bool(np.mean(left < VANISHED) >= 0.9)

@@ -13,6 +13,8 @@ System = Callable[[Floats, Integers], tuple[Floats, Floats]]
 
 # Rounding leaves about this much of a residual of unit size.
 ROUNDING = 3e-15
+# A residual below this has vanished, with room for the rounding of a long expression.
+VANISHED = 1e3 * ROUNDING
 # At a multiple zero each step divides the residual by at least e, so this many reach rounding.
 _MOST_STEPS = 60
 # No step is longer than this share of a side, and a start is given up after this many steps without gain.
